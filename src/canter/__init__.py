@@ -1,0 +1,1 @@
+"""Teach simulated robots to walk in seconds, with Augmented Random Search."""

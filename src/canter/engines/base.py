@@ -1,0 +1,54 @@
+"""What every engine takes and gives. Shapes use E episodes, n inputs and p outputs."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from canter.spaces import Spaces
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Episodes to play. Each acts on `weights @ ((observation - mean) * scale)`."""
+
+    weights: NDArray[np.floating]  # (E, p, n)
+    mean: NDArray[np.floating]  # (E, n), or (n,) for all alike
+    scale: NDArray[np.floating]  # (E, n), or (n,) for all alike
+    seeds: NDArray[np.uint64]  # (E,); equal seeds give equal resets
+    episode_length: int
+    alive_shift: float = 0.0
+    reward_clip: float = math.inf
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """What became of a batch, in its order. Every number is finite.
+
+    A step diverges if it gives a non-finite observation or reward, or if the physics is unstable.
+    It ends its episode and counts in the length, but adds nothing to the returns.
+    """
+
+    returns: NDArray[np.float64]  # (E,) the task's own rewards, summed
+    search_returns: NDArray[np.float64]  # (E,) each reward shifted, then clipped, then summed
+    lengths: NDArray[np.int64]  # (E,)
+    diverged: NDArray[np.bool_]  # (E,)
+    # Moments of the `lengths` observations that each policy acted on.
+    observation_mean: NDArray[np.float64]  # (E, n)
+    observation_m2: NDArray[np.float64]  # (E, n) sums of squared deviations from that mean
+
+
+class Engine(Protocol):
+    """An episode's result depends on its own policy and seed alone, to the last bit."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def spaces(self) -> Spaces: ...
+
+    def play(self, batch: Batch) -> Episodes: ...
+
+    def close(self) -> None: ...

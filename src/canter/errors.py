@@ -1,0 +1,17 @@
+"""Errors whose message is written for the user: it names the cause and the way out."""
+
+
+class CanterError(Exception):
+    """Shown without a traceback."""
+
+
+class InputError(CanterError, ValueError):
+    """A bad name, setting or file. The command line exits with 2."""
+
+
+class UnsupportedError(InputError):
+    """The lanes engine does not implement something that this task needs."""
+
+
+class RunError(CanterError, RuntimeError):
+    """Work that had started could not go on. The command line exits with 1."""

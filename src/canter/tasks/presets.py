@@ -1,0 +1,46 @@
+"""Search settings that are known to work, by task."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    learning_rate: float
+    noise: float
+    directions: int
+    top: int
+
+
+@dataclass(frozen=True)
+class Preset:
+    default: Tuning  # for Canter's own search; sized to fill the lanes of two cores
+    paper: Tuning  # for a named variant
+    steps: int  # the budget when no stop is given
+    alive_shift: float = 0.0
+    threshold: float | None = None  # Table 1 of Mania, Guy and Recht (2018)
+    normalize: bool = True  # whether the default search normalises observations
+
+
+# Keyed by Gymnasium's name, without the version.
+PRESETS = {
+    "Hopper": Preset(
+        default=Tuning(0.02, 0.025, 32, 16),
+        paper=Tuning(0.01, 0.025, 8, 4),
+        steps=40_000_000,
+        alive_shift=1.0,
+        threshold=3120,
+    ),
+    "HalfCheetah": Preset(
+        default=Tuning(0.02, 0.03, 32, 4),
+        paper=Tuning(0.02, 0.03, 32, 4),
+        steps=40_000_000,
+        threshold=3430,
+    ),
+    "Walker2d": Preset(
+        default=Tuning(0.03, 0.025, 64, 32),
+        paper=Tuning(0.03, 0.025, 40, 30),
+        steps=100_000_000,
+        alive_shift=1.0,
+        threshold=4390,
+    ),
+}
