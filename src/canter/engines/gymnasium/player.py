@@ -1,0 +1,74 @@
+"""Episodes that do not depend on which episodes were played before them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from canter.engines.base import Batch
+from canter.engines.gymnasium.episode import Episode, play_episode
+from canter.spaces import Spaces
+from canter.tasks.stock import Env, TaskSpec, episode_length, make_env
+
+_PROBE_STEPS = 100
+
+
+class Player:
+    """Reuses one environment if its reset wipes the slate, else makes a new one per episode."""
+
+    def __init__(self, spec: TaskSpec, on_step: Callable[[], object]) -> None:
+        self._spec = spec
+        self._on_step = on_step
+        self._env = make_env(spec, time_limit=False)
+        self._reuse: bool | None = None
+        self.spaces = Spaces.of(
+            getattr(self._env, "observation_space", None), getattr(self._env, "action_space", None)
+        )
+
+    def play(self, batch: Batch) -> list[Episode]:
+        """Play a batch that has a mean and a scale for each episode."""
+        if self._reuse is None:
+            self._reuse = not self._carries_state()
+        return [
+            self._play(self._env if self._reuse else self._renew(), batch, index)
+            for index in range(len(batch.seeds))
+        ]
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _renew(self) -> Env:
+        self._env.close()
+        self._env = make_env(self._spec, time_limit=False)
+        return self._env
+
+    def _carries_state(self) -> bool:
+        """Whether an episode on the new environment comes out differently after another one.
+
+        The probe is the same in every worker, so all of them reach the same verdict.
+        """
+        if self._env.metadata.get("carries_state"):
+            return True
+        inputs, outputs = self.spaces.inputs, self.spaces.outputs
+        probe = Batch(
+            weights=np.random.default_rng(0).normal(size=(2, outputs, inputs)),
+            mean=np.zeros((2, inputs)),
+            scale=np.ones((2, inputs)),
+            seeds=np.arange(2, dtype=np.uint64),
+            episode_length=min(_PROBE_STEPS, episode_length(self._spec)),
+        )
+        first, _, again = (self._play(self._env, probe, index) for index in (0, 1, 0))
+        return not all(map(np.array_equal, first, again))  # type: ignore[arg-type]
+
+    def _play(self, env: Env, batch: Batch, index: int) -> Episode:
+        return play_episode(
+            env,
+            self.spaces,
+            batch.weights[index],
+            batch.mean[index],
+            batch.scale[index],
+            seed=int(batch.seeds[index]),
+            episode_length=batch.episode_length,
+            alive_shift=batch.alive_shift,
+            reward_clip=batch.reward_clip,
+            on_step=self._on_step,
+        )

@@ -1,0 +1,105 @@
+"""From what a user typed to the task that they mean."""
+
+import difflib
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+
+from canter.errors import InputError
+from canter.tasks.stock import BULLET_MODULE, TaskSpec, import_registrations
+
+_GYMNASIUM_MODELS = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"
+
+# Arguments of gymnasium.make that Canter sets itself, and what to use in their place.
+_RESERVED = {
+    "max_episode_steps": "Use --episode-length.",
+    "render_mode": "Use --videos to watch the policy.",
+    "disable_env_checker": "Leave it out.",
+}
+
+
+def resolve(name: str, env_args: Mapping[str, Any]) -> tuple[TaskSpec, list[str]]:
+    """The task, and a notice if it is not exactly the one that was named."""
+    module, _, typed = name.strip().rpartition(":")
+    # pybullet_envs registers the same ids, but with the old Gym.
+    if "bulletenv" in typed.lower() and module in ("", "pybullet_envs"):
+        module = _bullet_module(typed)
+    if module:
+        import_registrations(module)
+    found = _find(typed)
+    notices = [] if found == typed else [f"Using {found}, the current version of {typed}."]
+    return TaskSpec(f"{module}:{found}" if module else found, _arguments(env_args)), notices
+
+
+def _bullet_module(typed: str) -> str:
+    """PyBullet's module, unless the name is that of an environment from elsewhere."""
+    registered = gymnasium.registry.get(typed)
+    is_foreign = registered and not str(registered.entry_point).startswith(BULLET_MODULE)
+    return "" if is_foreign else BULLET_MODULE
+
+
+def _find(typed: str) -> str:
+    usable = {spec.id: spec for spec in gymnasium.registry.values() if not _is_retired(spec)}
+    same = [env_id for env_id in usable if env_id.lower() == typed.lower()]
+    if same:
+        return typed if typed in same else same[0]
+
+    oldest_first = sorted(usable.values(), key=lambda spec: spec.version or 0)
+    latest = {_split(spec.id)[0]: spec for spec in oldest_first}
+    stem, version = _split(typed)
+    if stem in latest and version <= (latest[stem].version or 0):
+        return latest[stem].id
+
+    # The same robot under another simulator is another task, however alike the names.
+    family = [known for known in latest if ("bullet" in known) == ("bullet" in stem)]
+    close = difflib.get_close_matches(stem, family, n=1)
+    advice = (
+        f"Did you mean {latest[close[0]].id}?"
+        if close
+        else "See `canter tasks`, or name an environment from another package as module:Id."
+    )
+    raise InputError(f"There is no task {typed!r}. {advice}")
+
+
+def _split(env_id: str) -> tuple[str, int]:
+    """The id in lower case without its version, and the version or 0."""
+    versioned = re.fullmatch(r"(.*)-v([0-9]{1,9})", env_id.lower())
+    return (versioned[1], int(versioned[2])) if versioned else (env_id.lower(), 0)
+
+
+def _is_retired(spec: EnvSpec) -> bool:
+    """Gymnasium keeps the -v2 and -v3 robots registered, with an entry point that only raises."""
+    return getattr(spec.entry_point, "__name__", "") == "_raise_mujoco_py_error"
+
+
+def _arguments(env_args: Mapping[str, Any]) -> dict[str, Any]:
+    for key, advice in _RESERVED.items():
+        if key in env_args:
+            raise InputError(f"Canter sets the environment argument {key!r} itself. {advice}")
+    kwargs = dict(env_args)
+    if "xml_file" in kwargs:
+        kwargs["xml_file"] = _model_file(kwargs["xml_file"])
+    return kwargs
+
+
+def _model_file(given: object) -> str:
+    """An absolute path, which a resume finds from any folder, or the name of a stock model."""
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"xml_file must be the path of a MuJoCo model, not {given!r}.")
+    try:
+        path = Path(given).expanduser()
+        if path.is_file():
+            return str(path.absolute())
+        if not str(given).startswith(".") and (_GYMNASIUM_MODELS / path).is_file():
+            return str(given)
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"xml_file {given} cannot be read: {error}") from error
+    raise InputError(
+        f"xml_file {given} is neither a file (looked for {path.absolute()}) "
+        "nor one of Gymnasium's models."
+    )

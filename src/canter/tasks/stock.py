@@ -1,0 +1,163 @@
+"""Gymnasium's own environments, which referee every score."""
+
+import difflib
+import importlib
+import inspect
+import pickle
+import re
+import sys
+import warnings
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import gymnasium
+from gymnasium.envs.registration import EnvSpec, load_env_creator, parse_env_id
+
+from canter.errors import InputError
+
+DEFAULT_EPISODE_LENGTH = 1000
+BULLET_MODULE = "pybullet_envs_gymnasium"
+
+Env = gymnasium.Env[Any, Any]
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    """A Gymnasium id, as `Id` or `module:Id`, and the environment's keyword arguments."""
+
+    id: str
+    kwargs: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """Without module, namespace or version: the key of a preset."""
+        return parse_env_id(self.id.rpartition(":")[2])[1]
+
+
+def make_env(spec: TaskSpec, render_mode: str | None = None, *, time_limit: bool = True) -> Env:
+    """The stock environment. Without `time_limit`, ending a long episode is up to the caller."""
+    registered = _registration(spec)
+    hush_mujoco()
+    kwargs = spec.kwargs if render_mode is None else spec.kwargs | {"render_mode": render_mode}
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
+            return gymnasium.make(
+                replace(registered, order_enforce=False),
+                max_episode_steps=None if time_limit else -1,
+                disable_env_checker=True,
+                **kwargs,
+            )
+    except Exception as error:
+        raise InputError(_explain(error, spec, registered)) from error
+
+
+def episode_length(spec: TaskSpec) -> int:
+    return _registration(spec).max_episode_steps or DEFAULT_EPISODE_LENGTH
+
+
+def hush_mujoco() -> None:
+    """Keep MuJoCo's warnings off the console and out of MUJOCO_LOG.TXT, in this process."""
+    import mujoco
+
+    config = mujoco.MjLogConfig.get()
+    config.logto_console = config.logto_file = False
+    config.set()
+
+
+def import_registrations(module: str) -> None:
+    """Import a module for the environments that it registers. It may be in the current folder."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
+            importlib.import_module(module)
+    except (Exception, SystemExit) as error:
+        missing = isinstance(error, ModuleNotFoundError)
+        if missing and module == BULLET_MODULE:
+            raise InputError(
+                "This task needs PyBullet. Install the extra `bullet`: "
+                '`uv sync --extra bullet`, or `pip install "canter[bullet]"`.'
+            ) from error
+        advice = " Install it, or run from the folder that holds it." if missing else ""
+        raise InputError(
+            f"Importing {module!r} failed with {type(error).__name__}: {error}.{advice}"
+        ) from error
+
+
+def pack(spec: TaskSpec) -> bytes:
+    """The task for a child process, which has not run the script that may have registered it."""
+    registered = _registration(spec)
+    if str(registered.entry_point).startswith("__main__:"):
+        registered = replace(registered, entry_point=_creator(registered))
+    try:
+        packed: bytes = cloudpickle.dumps((spec, None if ":" in spec.id else registered))
+    except Exception as error:
+        raise InputError(_cannot_travel(error)) from error
+    return packed
+
+
+def unpack(packed: bytes) -> TaskSpec:
+    """Undo `pack`, registering the task in this process."""
+    spec: TaskSpec
+    try:
+        spec, registered = pickle.loads(packed)
+    except Exception as error:
+        raise InputError(_cannot_travel(error)) from error
+    if registered is not None:
+        gymnasium.registry[registered.id] = registered
+    return spec
+
+
+def _cannot_travel(error: Exception) -> str:
+    return (
+        f"The environment cannot be sent to another process ({error}). "
+        "Register it in a module that can be imported, and name the task as module:Id."
+    )
+
+
+def _registration(spec: TaskSpec) -> EnvSpec:
+    module, _, env_id = spec.id.rpartition(":")
+    if module:
+        import_registrations(module)
+    if env_id not in gymnasium.registry:
+        raise InputError(
+            f"{env_id} is not registered with Gymnasium. "
+            "Register it first, or name the task as module:Id."
+        )
+    return gymnasium.registry[env_id]
+
+
+def _creator(registered: EnvSpec) -> Callable[..., Any]:
+    entry = registered.entry_point
+    return entry if callable(entry) else load_env_creator(str(entry))
+
+
+def _explain(error: Exception, spec: TaskSpec, registered: EnvSpec) -> str:
+    """Why the environment could not be made."""
+    # Gymnasium appends every keyword argument to a TypeError, which buries the cause.
+    reason = str(error).partition(" was raised from the environment creator")[0].strip()
+    unexpected = re.search(r"unexpected keyword argument '(.+?)'", reason)
+    if unexpected and unexpected[1] in spec.kwargs:
+        known = _keywords(_creator(registered))
+        close = difflib.get_close_matches(unexpected[1], known, n=1)
+        advice = (
+            f"Did you mean {close[0]!r}?" if close else f"It has: {', '.join(known) or 'none'}."
+        )
+        return f"{spec.id} has no argument {unexpected[1]!r}. {advice}"
+    if isinstance(error, ImportError | gymnasium.error.DependencyNotInstalled):
+        return f"{spec.id} needs a package that is missing. Install it and try again: {reason}"
+    given = ", ".join(f"{key}={value!r}" for key, value in spec.kwargs.items())
+    subject = f"{spec.id} with {given}" if given else spec.id
+    return f"Making {subject} failed with {type(error).__name__}: {reason}"
+
+
+def _keywords(creator: Callable[..., Any]) -> list[str]:
+    return [
+        name
+        for name, parameter in inspect.signature(creator).parameters.items()
+        if parameter.kind is not parameter.VAR_KEYWORD and name != "render_mode"
+    ]
