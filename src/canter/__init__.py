@@ -1,1 +1,46 @@
 """Teach simulated robots to walk in seconds, with Augmented Random Search."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from canter.engines.lanes import make_vec
+    from canter.errors import CanterError, InputError, RunError
+    from canter.policy import Policy, load
+    from canter.runs import Run
+    from canter.training import Progress, evaluate, make_videos, resume, train
+
+__all__ = [
+    "CanterError",
+    "InputError",
+    "Policy",
+    "Progress",
+    "Run",
+    "RunError",
+    "evaluate",
+    "load",
+    "make_vec",
+    "make_videos",
+    "resume",
+    "train",
+]
+
+# Imported on first use, so that a deployed policy never pays for a simulator.
+_EXPORTS = {
+    "engines.lanes": ["make_vec"],
+    "errors": ["CanterError", "InputError", "RunError"],
+    "policy": ["Policy", "load"],
+    "runs": ["Run"],
+    "training": ["Progress", "evaluate", "make_videos", "resume", "train"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(f"canter.{module}"), name)
+    raise AttributeError(f"module 'canter' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
