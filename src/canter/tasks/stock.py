@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 import gymnasium
@@ -102,14 +102,13 @@ def pack(spec: TaskSpec) -> bytes:
 
 def unpack(packed: bytes) -> TaskSpec:
     """Undo `pack`, registering the task in this process."""
-    spec: TaskSpec
     try:
         spec, registered = pickle.loads(packed)
     except Exception as error:
         raise InputError(_cannot_travel(error)) from error
     if registered is not None:
         gymnasium.registry[registered.id] = registered
-    return spec
+    return cast(TaskSpec, spec)
 
 
 def _cannot_travel(error: Exception) -> str:

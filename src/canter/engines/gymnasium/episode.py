@@ -48,8 +48,8 @@ def play_episode(
     """Act on `weights @ ((observation - mean) * scale)` until the episode ends.
 
     `on_step` is called after the reset and after each step that did not diverge. Make `env` with
-    `time_limit=False`, or its registered limit cuts a longer `episode_length` short. The global
-    random generators are seeded too, since many environments draw from them.
+    `time_limit=False`, or its registered limit cuts a longer `episode_length` short. The low
+    32 bits of `seed` go to the reset and to the global generators, which many environments use.
     """
     weights, mean, scale = (np.ascontiguousarray(a, np.float64) for a in (weights, mean, scale))
     flatten, to_action, step = spaces.flatten, spaces.actions.decode, env.step
@@ -91,8 +91,9 @@ def play_episode(
 
 
 def _reset(env: Env, seed: int) -> Any:
+    seed %= 2**32  # all that NumPy's legacy generator takes, and DeepMind Control uses that one
     random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
     try:
         outcome: object = env.reset(seed=seed)
     except TypeError as error:

@@ -85,8 +85,9 @@ class Worker:
         dump = re.search(r"(?s).*\(most recent call first\):\s+(File [^\r\n]+)", printed)
         place = f"\n  {dump[1]}" if dump else ""
         if re.search(r"Timeout \(.+\)!\s+Thread 0x", printed):
+            when = f"after {self._timeout:g} s without a step" if self._booted else "while starting"
             return RunError(
-                f"The environment hangs: it timed out after {self._timeout:g} s without a step. "
+                f"The environment hangs: it timed out {when}. "
                 f"If it is only slow, set {TIMEOUT_VARIABLE} to more seconds.{place}"
             )
         code = self._process.returncode

@@ -12,7 +12,7 @@ import threading
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from queue import SimpleQueue
 from typing import IO, Any
 
@@ -23,7 +23,7 @@ from canter.tasks.stock import unpack
 # Seconds that an environment gets to close, once its worker is no longer wanted.
 GRACE = 1.0
 # Seconds on top of the time-out for importing the environment and making it the first time.
-_BOOT_ALLOWANCE = 60.0
+_BOOT_ALLOWANCE = 30.0
 
 
 def send(pipe: IO[bytes], message: object) -> None:
@@ -52,8 +52,10 @@ def serve() -> None:
         watchdog.feed()
 
     watchdog.arm(_BOOT_ALLOWANCE)
-    try:
-        with closing(Player(unpack(task), on_step)) as player:
+    # The environment closes last, so that trouble in closing cannot hide an earlier error.
+    with ExitStack() as cleanup:
+        try:
+            player = cleanup.enter_context(closing(Player(unpack(task), on_step)))
             reply: object = player.spaces
             while True:
                 watchdog.disarm()
@@ -63,10 +65,10 @@ def serve() -> None:
                 finally:
                     watchdog.arm()  # closing can hang too
                 reply = player.play(batch)
-    except CanterError as error:
-        send(replies, error)
-    except Exception as error:
-        send(replies, RunError(_describe(error)))
+        except CanterError as error:
+            send(replies, error)
+        except Exception as error:
+            send(replies, RunError(_describe(error)))
 
 
 def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
