@@ -157,6 +157,21 @@ class NotAnEnv:
     pass
 
 
+class Echo:
+    """Stands in for a worker's player."""
+
+    spaces = "ready"
+
+    def __init__(self, spec, on_step):
+        self.name = spec.name
+
+    def play(self, request):
+        return f"{self.name} {request}"
+
+    def close(self):
+        pass
+
+
 def needs_a_package():
     import a_package_that_is_missing  # noqa: F401
 

@@ -16,8 +16,9 @@ from filelock import FileLock
 from odd_batches import odd, play, random_batch
 
 from canter.engines.gymnasium import GymnasiumEngine
+from canter.engines.gymnasium.pool import Pool
 from canter.errors import InputError, RunError
-from canter.tasks.stock import TaskSpec
+from canter.tasks.stock import TaskSpec, pack
 
 PATIENCE = 60  # seconds; only a failing test waits this long
 SCRIPT_ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(odd_envs.__file__).parent)}
@@ -123,3 +124,10 @@ def test_an_environment_that_cannot_be_pickled_is_refused():
     gymnasium.register("Odd/Locked-v0", lambda: lock and odd_envs.Drift())
     with pytest.raises(InputError, match=r"cannot be sent to another process.*module:Id"):
         GymnasiumEngine(TaskSpec("Odd/Locked-v0"), workers=1)
+
+
+def test_a_pool_runs_the_player_that_it_is_given():
+    with closing(Pool(pack(odd("Drift")), 1, PATIENCE, "odd_envs:Echo")) as pool:
+        worker, _ = pool.next_reply()
+        worker.send("on film")
+        assert pool.next_reply() == (worker, "Drift on film")

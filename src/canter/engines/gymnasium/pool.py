@@ -38,7 +38,7 @@ Replies = SimpleQueue[tuple["Worker", Any]]
 class Worker:
     """A process that puts its replies on a queue, and None when it has ended."""
 
-    def __init__(self, task: bytes, timeout: float, replies: Replies) -> None:
+    def __init__(self, task: bytes, timeout: float, player: str | None, replies: Replies) -> None:
         self._timeout = timeout
         self._booted = False
         self._printed: deque[bytes] = deque(maxlen=300)
@@ -54,7 +54,8 @@ class Worker:
         self._requests = cast(IO[bytes], self._process.stdin)
         self._recorder = threading.Thread(target=self._record, daemon=True)
         self._recorder.start()
-        threading.Thread(target=self._relay, args=[task, replies], daemon=True).start()
+        setup = task, timeout, player
+        threading.Thread(target=self._relay, args=[setup, replies], daemon=True).start()
 
     @property
     def has_ended(self) -> bool:
@@ -96,9 +97,9 @@ class Worker:
         output = "\n  ".join(["\nIts last output:", *last_lines]) if last_lines else ""
         return RunError(f"The environment's process died ({cause}).{place}{output}")
 
-    def _relay(self, task: bytes, replies: Replies) -> None:
+    def _relay(self, setup: object, replies: Replies) -> None:
         with suppress(ValueError):  # dismissed already
-            self.send((task, self._timeout))
+            self.send(setup)
         with cast(IO[bytes], self._process.stdout) as pipe:
             for reply in receive(pipe):
                 self._booted = True
@@ -111,15 +112,19 @@ class Worker:
 
 
 class Pool:
-    """Workers that boot in the background. Each becomes idle by replying."""
+    """Workers that boot in the background. Each becomes idle by replying.
 
-    def __init__(self, task: bytes, size: int, timeout: float) -> None:
+    `task` comes from `pack`. `player` names, as `module:Class`, a class with the interface of
+    `Player` for the workers to run in its place.
+    """
+
+    def __init__(self, task: bytes, size: int, timeout: float, player: str | None = None) -> None:
         self.idle: list[Worker] = []
         self._replies: Replies = SimpleQueue()
         self._workers: list[Worker] = []
         try:
             for _ in range(size):
-                self._workers.append(Worker(task, timeout, self._replies))
+                self._workers.append(Worker(task, timeout, player, self._replies))
         except OSError as error:
             self.close()
             raise RunError(f"Could not start {size} workers ({error}). Use fewer.") from error

@@ -1,12 +1,13 @@
 """The inside of a worker process.
 
-It reads pickles from stdin: the task and time-out, then batches. It answers on stdout: the task's
-spaces, then a list of episodes for each batch, or at any point a CanterError as its last word.
+It reads pickles from stdin: its setup, then batches. It answers on stdout: the task's spaces,
+then a list of episodes for each batch, or at any point a CanterError as its last word.
 """
 
 import faulthandler
 import os
 import pickle
+import pkgutil
 import sys
 import threading
 import time
@@ -44,7 +45,7 @@ def serve() -> None:
     requests, replies = _take_standard_streams()
     faulthandler.enable()
     inbox = _Inbox(requests)
-    task, timeout = inbox.take()
+    task, timeout, player_name = inbox.take()
     watchdog = _Watchdog(timeout)
 
     def on_step() -> None:
@@ -55,7 +56,8 @@ def serve() -> None:
     # The environment closes last, so that trouble in closing cannot hide an earlier error.
     with ExitStack() as cleanup:
         try:
-            player = cleanup.enter_context(closing(Player(unpack(task), on_step)))
+            make_player = pkgutil.resolve_name(player_name) if player_name else Player
+            player = cleanup.enter_context(closing(make_player(unpack(task), on_step)))
             reply: object = player.spaces
             while True:
                 watchdog.disarm()
