@@ -1,9 +1,10 @@
 """A trained controller and its file. Using one needs nothing but NumPy."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,9 @@ from canter.spaces import Spaces
 
 FORMAT_VERSION = 1
 BEST_POLICY_FILE = "policy.npz"  # within a run folder
+
+# Layers are numbered, which leaves room for `bias_0` and `weights_1`.
+_STORED_AS = {"weights": "weights_0", "mean": "mean", "scale": "scale"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +47,17 @@ class Policy:
         """The contents of a policy file."""
         header = archive.stamp("policy", FORMAT_VERSION)
         header |= {"task": self.task, "spaces": self.spaces.to_json()}
-        # Layers are numbered, which leaves room for `bias_0` and `weights_1`.
-        return archive.pack(
-            header, {"mean": self.mean, "scale": self.scale, "weights_0": self.weights}
-        )
+        return archive.pack(header, self.to_arrays())
+
+    def to_arrays(self, prefix: str = "") -> dict[str, NDArray[np.float64]]:
+        return {prefix + stored: getattr(self, name) for name, stored in _STORED_AS.items()}
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Mapping[str, NDArray[Any]], spaces: Spaces, task: str, prefix: str = ""
+    ) -> Self:
+        named = {name: arrays[prefix + stored] for name, stored in _STORED_AS.items()}
+        return cls(**named, spaces=spaces, task=task)
 
 
 def load(path: str | os.PathLike[str]) -> Policy:
@@ -61,5 +72,4 @@ def load(path: str | os.PathLike[str]) -> Policy:
             )
     with archive.reading(file, "policy"):
         header, arrays = archive.unpack(file, "policy", FORMAT_VERSION)
-        spaces = Spaces.from_json(header["spaces"])
-        return Policy(arrays["weights_0"], arrays["mean"], arrays["scale"], spaces, header["task"])
+        return Policy.from_arrays(arrays, Spaces.from_json(header["spaces"]), header["task"])

@@ -1,0 +1,28 @@
+"""The command line. Progress goes to stderr, results to stdout."""
+
+import sys
+from collections.abc import Sequence
+
+from canter.cli.arguments import parse_arguments
+from canter.errors import CanterError, InputError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    command, arguments = parse_arguments(argv)
+    try:
+        from canter.cli.commands import COMMANDS  # here, so that --help need not wait for it
+
+        COMMANDS[command](**arguments)
+    except KeyboardInterrupt as interruption:
+        _report("Interrupted.", interruption)
+        return INTERRUPTED
+    except (CanterError, OSError) as error:
+        _report(f"error: {error}", error)
+        return BAD_INPUT if isinstance(error, InputError) else FAILED
+    return 0
+
+
+def _report(message: str, error: BaseException) -> None:
+    print(message, *getattr(error, "__notes__", []), sep="\n", file=sys.stderr)

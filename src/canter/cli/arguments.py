@@ -1,0 +1,119 @@
+"""The commands and their flags. Values stay text here: the settings model reads them."""
+
+import argparse
+import difflib
+from collections.abc import Container, Sequence
+from dataclasses import fields
+from typing import Any, Literal, get_args, get_origin
+
+from canter.settings.model import RESUMABLE, SCORE_EPISODES, Group, Settings
+
+Parser = argparse.ArgumentParser
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: Parser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version  # too slow to import for every command
+
+        print(f"canter {version('canter')}")
+        parser.exit()
+
+
+def parse_arguments(argv: Sequence[str] | None) -> tuple[str, dict[str, Any]]:
+    parser = Parser(
+        prog="canter",
+        description="Teach simulated robots to walk, with Augmented Random Search.",
+        epilog="Start with: canter train HalfCheetah-v5",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, (summary, define) in _COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
+        )
+        define(command)
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    namespace, unknown = parser.parse_known_args(argv)
+    arguments = vars(namespace)
+    del arguments["version"]
+    if not (name := arguments.pop("command")):
+        parser.print_help()
+        parser.exit(2 if unknown else 0)
+    if unknown:
+        flags = [f"--{key.replace('_', '-')}" for key in arguments if key not in ("task", "run")]
+        close = difflib.get_close_matches(unknown[0].partition("=")[0], flags, n=1, cutoff=0.7)
+        advice = f"Did you mean {close[0]}?" if close else f"See `canter {name} --help`."
+        parser.exit(2, f"error: `canter {name}` does not take {unknown[0]}. {advice}\n")
+    arguments["as_json"] = arguments.pop("json")
+    return name, arguments
+
+
+def _train(parser: Parser) -> None:
+    parser.usage = "canter train TASK [options]"
+    parser.add_argument("task", nargs="?", metavar="TASK", help="a Gymnasium id, or module:Id")
+    parser.add_argument("--config", metavar="FILE", help="settings in TOML; flags win over it")
+    _add_env_arg(parser)
+    _add_settings(parser, [field.name for field in fields(Settings) if field.metadata])
+
+
+def _resume(parser: Parser) -> None:
+    parser.epilog = "Any stop given here replaces all of the run's earlier stops."
+    parser.add_argument("run", metavar="RUN", help="a run folder")
+    _add_settings(parser, RESUMABLE, with_defaults=False)
+
+
+def _eval(parser: Parser) -> None:
+    parser.add_argument("run", metavar="RUN", help="a run folder, or a policy file")
+    parser.add_argument(
+        "--episodes", type=int, default=SCORE_EPISODES, metavar="N", help="(default: %(default)s)"
+    )
+    parser.add_argument("--task", help="a task other than the one it was trained on")
+    _add_env_arg(parser)
+    _add_settings(parser, ["seed", "workers"], with_defaults=False)
+
+
+def _video(parser: Parser) -> None:
+    parser.add_argument("run", metavar="RUN", help="a run folder")
+    parser.add_argument(
+        "--videos", type=int, default=5, metavar="N", help="how many clips (default: %(default)s)"
+    )
+    parser.add_argument("--seconds", type=float, metavar="S", help="the longest a clip may be")
+    _add_settings(parser, ["workers"])
+
+
+def _add_env_arg(parser: Parser) -> None:
+    parser.add_argument(
+        "--env-arg",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a keyword argument for the environment; may be repeated",
+    )
+
+
+def _add_settings(parser: Parser, names: Container[str], with_defaults: bool = True) -> None:
+    sections = {group: parser.add_argument_group(group) for group in Group}
+    for field in fields(Settings):
+        if field.name in names:
+            shows_default = with_defaults and field.default is not None
+            sections[field.metadata["group"]].add_argument(
+                f"--{field.name.replace('_', '-')}",
+                metavar=field.metadata["metavar"] or "|".join(_choices(field.type)),
+                help=field.metadata["description"] + f" (default: {field.default})" * shows_default,
+            )
+
+
+def _choices(annotation: object) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for member in get_args(annotation) for choice in _choices(member)]
+
+
+_COMMANDS = {
+    "train": ("train a policy, score it and film it", _train),
+    "resume": ("continue a run", _resume),
+    "eval": ("score a policy on fresh episodes of the stock environment", _eval),
+    "video": ("film more or longer clips of a run", _video),
+    "tasks": ("list the tasks that have presets", lambda parser: None),
+}

@@ -1,0 +1,105 @@
+"""Each command calls the library, and prints what came of it."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from canter import training
+from canter.cli.progress import abbreviate, showing_progress
+from canter.runs import Run, layout
+from canter.settings.parse import parse_env_args
+from canter.tasks.names import resolve
+from canter.tasks.presets import PRESETS
+
+
+def train(env_arg: list[str], as_json: bool, **settings: Any) -> None:
+    with showing_progress() as show:
+        run = training.train(env_args=parse_env_args(env_arg) or None, callback=show, **settings)
+    _print_run(run, as_json)
+
+
+def resume(run: str, as_json: bool, **settings: Any) -> None:
+    with showing_progress() as show:
+        resumed = training.resume(run, callback=show, **settings)
+    _print_run(resumed, as_json)
+
+
+def evaluate(run: str, env_arg: list[str], as_json: bool, **options: Any) -> None:
+    with showing_progress():
+        score = training.evaluate(run, env_args=parse_env_args(env_arg), **options)
+    episodes = len(score.returns)
+    if as_json:
+        facts = {"task": score.task, "episodes": episodes, "returns": score.returns.tolist()}
+        print(json.dumps({"score": score.mean, "score_std": score.std} | facts))
+    else:
+        _print_rows([["score", _describe_score(score.mean, score.std, episodes, score.task)]])
+
+
+def video(run: str, as_json: bool, **options: Any) -> None:
+    with showing_progress():
+        paths = [str(path) for path in training.make_videos(run, **options)]
+    print(json.dumps({"videos": paths}) if as_json else "\n".join(paths))
+
+
+def tasks(as_json: bool) -> None:
+    from canter.tasks.catalog import COMPILED  # brings in the compiler
+
+    listed: list[dict[str, Any]] = []
+    for name, preset in PRESETS.items():
+        task = resolve(name, {})[0].id
+        engine = "lanes" if task in COMPILED else "gymnasium"
+        listed.append(
+            {"task": task, "engine": engine, "steps": preset.steps, "threshold": preset.threshold}
+        )
+    if as_json:
+        print(json.dumps({"tasks": listed}))
+        return
+    rows = [
+        [task["task"], task["engine"], abbreviate(task["steps"]), str(task["threshold"] or "")]
+        for task in listed
+    ]
+    _print_rows([["task", "engine", "steps", "paper's threshold"], *rows])
+    print("\nAny other Gymnasium id, or module:Id, runs with general settings.")
+
+
+def _print_run(run: Run, as_json: bool) -> None:
+    result = run.result
+    assert result is not None
+    if as_json:
+        facts = asdict(result)
+        del facts["score_returns"]
+        print(json.dumps({"run": str(run.path), **facts, "videos": list(map(str, run.videos))}))
+        return
+    episodes = len(result.score_returns)
+    search = (
+        f"{result.iterations:,} iterations, {abbreviate(result.steps)} steps in "
+        f"{result.search_seconds:.1f} s on {result.engine}; stopped by {result.stopped}"
+    )
+    rows = [
+        ["score", _describe_score(result.score, result.score_std, episodes, result.task)],
+        ["search", search],
+        ["policy", f"{run.path / layout.BEST_POLICY} (iteration {result.best_iteration})"],
+    ]
+    if run.videos:
+        rows.append(["videos", str(run.path / layout.VIDEOS)])
+    _print_rows(rows)
+
+
+def _describe_score(mean: float, std: float, episodes: int, task: str) -> str:
+    return f"{mean:.1f} (standard deviation {std:.1f}) over {episodes} episodes of stock {task}"
+
+
+def _print_rows(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "train": train,
+    "resume": resume,
+    "eval": evaluate,
+    "video": video,
+    "tasks": tasks,
+}

@@ -1,0 +1,86 @@
+"""Show the library's messages and a run's progress on stderr."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from canter.training.loop import Callback, Progress
+
+LINE_SECONDS = 5.0
+
+
+class _Messages(logging.Handler):
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self._console = console
+
+    def emit(self, record: logging.LogRecord) -> None:
+        style = "yellow" if record.levelno >= logging.WARNING else ""
+        self._console.print(Text(record.getMessage(), style), soft_wrap=True)
+
+
+class _Bar:
+    """Rich draws this on its own thread, so an iteration pays only for one assignment."""
+
+    def __init__(self) -> None:
+        self._latest: Progress | None = None
+
+    def update(self, progress: Progress) -> None:
+        self._latest = progress
+
+    def __rich__(self) -> RenderableType:
+        if (progress := self._latest) is None:
+            return Text()
+        row = Table.grid(padding=(0, 2))
+        row.add_row(ProgressBar(1, progress.fraction, width=14), Text(describe(progress)))
+        return row
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self._due = 0.0
+
+    def update(self, progress: Progress) -> None:
+        if progress.seconds >= self._due or progress.fraction == 1:
+            self._due = progress.seconds + LINE_SECONDS
+            print(f"{progress.fraction:4.0%}  {describe(progress)}", file=sys.stderr)
+
+
+@contextmanager
+def showing_progress() -> Iterator[Callback]:
+    console = Console(stderr=True)
+    logger, handler = logging.getLogger("canter"), _Messages(console)
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        if console.is_interactive:
+            bar = _Bar()
+            with Live(bar, console=console, transient=True):
+                yield bar.update
+        else:
+            yield _Lines().update
+    finally:
+        logger.removeHandler(handler)
+
+
+def describe(progress: Progress) -> str:
+    left = timedelta(seconds=round(progress.seconds * (1 / progress.fraction - 1)))
+    return (
+        f"iteration {progress.iteration}  return {progress.best_return:.0f}  "
+        f"{abbreviate(progress.steps / progress.seconds)} steps/s  {left} left"
+    )
+
+
+def abbreviate(count: float) -> str:
+    for size, suffix in [(1e9, "G"), (1e6, "M"), (1e3, "k")]:
+        if count >= size:
+            return f"{count / size:.1f}".removesuffix(".0") + suffix
+    return f"{count:.0f}"

@@ -1,0 +1,64 @@
+"""The JSON files of a run: what it is, and what came of it."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import pydantic
+
+from canter import archive
+from canter.runs.layout import FORMAT_VERSION
+from canter.runs.metrics import Column
+from canter.runs.provenance import Provenance
+from canter.search.ars import Algorithm
+from canter.settings.model import Settings
+from canter.tasks.stock import TaskSpec
+
+
+@dataclass(frozen=True)
+class Manifest:
+    created: str  # ISO 8601
+    settings: Settings  # resolved, so that a later change of preset leaves this run alone
+    algorithm: Algorithm
+    provenance: Provenance
+    columns: list[Column]  # of the metrics
+
+    @property
+    def task(self) -> TaskSpec:
+        return TaskSpec(self.settings.task, self.settings.env_args)
+
+
+@dataclass(frozen=True)
+class Result:
+    task: str
+    engine: str
+    stopped: str  # iterations, steps, time, target or callback
+    iterations: int
+    episodes: int
+    steps: int
+    search_seconds: float
+    best_iteration: int
+    score: float
+    score_std: float
+    score_returns: list[float]
+
+
+Document = TypeVar("Document", Manifest, Result)
+_KINDS = {Manifest: "run", Result: "result"}
+
+
+def encode(document: Document) -> bytes:
+    stamp = archive.stamp(_KINDS[type(document)], FORMAT_VERSION)
+    return json.dumps(stamp | asdict(document), indent=2).encode() + b"\n"
+
+
+def read(path: Path, shape: type[Document]) -> Document:
+    with archive.reading(path, _KINDS[shape]):
+        fields = json.loads(path.read_bytes())
+        archive.check_stamp(path, fields, _KINDS[shape], FORMAT_VERSION)
+        try:
+            return pydantic.TypeAdapter(shape).validate_python(fields)
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error

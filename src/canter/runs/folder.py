@@ -1,0 +1,62 @@
+"""Find a home for a new run, and keep a second writer out of it."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from canter.errors import InputError
+from canter.runs import disk, layout
+
+DEFAULT_PARENT = Path("runs")
+
+# All that is left of a run that was killed before it began.
+_DEBRIS = {layout.LOCK, layout.MANIFEST + disk.PARTIAL_SUFFIX}
+
+
+def check_vacant(path: Path) -> None:
+    if (path / layout.MANIFEST).exists():
+        raise InputError(
+            f"{path} already holds a run, and runs are never overwritten. "
+            "Continue it with `canter resume`, or choose another --out."
+        )
+    if path.is_file() or (path.is_dir() and any(f.name not in _DEBRIS for f in path.iterdir())):
+        raise InputError(f"{path} exists and is not an empty folder. Choose another --out.")
+
+
+def make(out: Path | None, task: str) -> Path:
+    """`out`, or else the first free one of runs/TASK-1, runs/TASK-2 and so on."""
+    try:
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+            return out
+        DEFAULT_PARENT.mkdir(exist_ok=True)
+        stem = re.sub(r"[^\w.-]", "-", task.rpartition(":")[2])
+        numbers = itertools.count(1)
+        while True:
+            with suppress(FileExistsError):
+                (path := DEFAULT_PARENT / f"{stem}-{next(numbers)}").mkdir()
+                return path
+    except OSError as error:
+        raise InputError(
+            f"Cannot make the folder {error.filename}: {error.strerror}. Choose another --out."
+        ) from error
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """The system releases this lock when its holder dies, so there is never a stale one."""
+    lock = filelock.FileLock(path / layout.LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(
+            f"Another process is writing to {path}. Wait for it to finish, or stop it."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,41 @@
+"""What decides a run's bits, besides its settings."""
+
+import hashlib
+import platform
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from canter.tasks.stock import TaskSpec
+
+_LIBRARIES = ("canter", "numpy", "gymnasium", "mujoco", "llvmlite")
+
+
+@dataclass(frozen=True)
+class Provenance:
+    versions: dict[str, str]
+    cpu: str
+    model_sha256: str | None  # of the user's xml_file
+
+    @classmethod
+    def here(cls, task: TaskSpec) -> Self:
+        extensions = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
+        # A relative name is one of Gymnasium's own models, which its version covers.
+        model = Path(task.kwargs.get("xml_file", ""))
+        return cls(
+            {library: version(library) for library in _LIBRARIES},
+            " ".join([platform.system(), platform.machine(), *extensions]),
+            hashlib.sha256(model.read_bytes()).hexdigest() if model.is_absolute() else None,
+        )
+
+    def changes_since(self, earlier: Self) -> list[str]:
+        before = earlier.versions | {"the CPU": earlier.cpu}
+        now = self.versions | {"the CPU": self.cpu}
+        return [
+            f"{name} was {before[name]} and is {now[name]}"
+            for name in now
+            if before.get(name, now[name]) != now[name]
+        ]

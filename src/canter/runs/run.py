@@ -1,0 +1,89 @@
+"""Read a run folder, finished or not. Reading takes no lock."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from canter.errors import InputError
+from canter.policy import Policy, load
+from canter.runs import checkpoint, documents, layout, metrics
+from canter.runs.checkpoint import Checkpoint
+from canter.runs.documents import Manifest, Result
+from canter.runs.metrics import Extent
+from canter.settings.model import Settings
+
+_CURVE = [("iteration", np.int64), ("steps", np.int64), ("mean_return", np.float64)]
+
+
+class Run:
+    """Each file is read on first use. Open the run again to see later progress."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().absolute()
+        if not (self.path / layout.MANIFEST).is_file():
+            fault = f"has no {layout.MANIFEST}" if self.path.exists() else "does not exist"
+            raise InputError(f"{path} {fault}. Name a folder that `canter train` made.")
+        self.manifest = documents.read(self.path / layout.MANIFEST, Manifest)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @property
+    def settings(self) -> Settings:
+        return self.manifest.settings
+
+    @cached_property
+    def result(self) -> Result | None:
+        """None until the run has stopped and been scored."""
+        path = self.path / layout.RESULT
+        return documents.read(path, Result) if path.exists() else None
+
+    @property
+    def score(self) -> float | None:
+        return self.result.score if self.result else None
+
+    @cached_property
+    def policy(self) -> Policy:
+        """The best policy."""
+        return load(self.path)
+
+    @property
+    def checkpoint(self) -> Checkpoint | None:
+        """None if the run was cut short before its first save."""
+        return self._saved[0]
+
+    @cached_property
+    def metrics(self) -> NDArray[np.void]:
+        """A record per iteration, with the fields of `canter.runs.metrics.Row`."""
+        return metrics.read(self.path / layout.METRICS, self.manifest.columns, self._saved[1])
+
+    @property
+    def evaluations(self) -> NDArray[np.void]:
+        """The learning curve: records of `iteration`, `steps` and `mean_return`."""
+        state = self.checkpoint
+        if state is None:
+            return np.empty(0, _CURVE)
+        scheduled = self.metrics[["iteration", "steps", "evaluation"]]
+        points = [state.milestones[0].evaluation[:3]]
+        points += scheduled[~np.isnan(scheduled["evaluation"])].tolist()
+        if state.closing and state.closing != state.latest:
+            points.append(state.closing[:3])
+        return np.array(points, _CURVE)
+
+    @property
+    def videos(self) -> list[Path]:
+        return sorted((self.path / layout.VIDEOS).glob("*.mp4"))
+
+    @cached_property
+    def _saved(self) -> tuple[Checkpoint | None, Extent]:
+        path = self.path / layout.CHECKPOINT
+        # The first checkpoint comes before any policy, so here one was lost: never start afresh.
+        if path.exists() or (self.path / layout.BEST_POLICY).exists():
+            return checkpoint.read(path)
+        return None, Extent()

@@ -1,0 +1,45 @@
+"""The running mean and variance of the observations that search episodes have met."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+MIN_VARIANCE = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Normalizer:
+    count: int
+    mean: NDArray[np.float64]  # (n,)
+    m2: NDArray[np.float64]  # (n,) sums of squared deviations from the mean
+
+    @classmethod
+    def identity(cls, inputs: int) -> Self:
+        return cls(0, np.zeros(inputs), np.zeros(inputs))
+
+    @property
+    def scale(self) -> NDArray[np.float64]:
+        """1 / standard deviation, or 0 for an input that has not varied."""
+        if self.count == 0:
+            return np.ones_like(self.mean)
+        variance = self.m2 / self.count
+        return (variance >= MIN_VARIANCE) / np.sqrt(np.maximum(variance, MIN_VARIANCE))
+
+    def merged(
+        self, counts: NDArray[np.int64], means: NDArray[np.float64], m2s: NDArray[np.float64]
+    ) -> "Normalizer":
+        """Take in the moments of E episodes: (E,) counts, (E, n) means and (E, n) m2s.
+
+        Squares are of deviations, never of raw values, so a large offset costs no precision.
+        """
+        count = self.count + int(counts.sum())
+        if count == self.count:
+            return self
+        sizes = counts.astype(np.float64)
+        mean = (self.count * self.mean + np.einsum("e,en->n", sizes, means)) / count
+        within = self.m2 + m2s.sum(axis=0)
+        between = self.count * (self.mean - mean) ** 2
+        between += np.einsum("e,en->n", sizes, (means - mean) ** 2)
+        return Normalizer(count, mean, within + between)

@@ -1,0 +1,114 @@
+"""Every setting, with its type, limits and help.
+
+This is a plain dataclass whose metadata pydantic understands, so `--help` need not import it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from canter.settings import units
+
+SCORE_EPISODES = 100
+MAX_EPISODES = 10_000
+MAX_VIDEOS = 16
+
+
+class Group(StrEnum):
+    STOP = "when to stop (totals for the run; the first one met ends it)"
+    SEARCH = "the search (defaults come from the task's preset)"
+    RUN = "the run"
+
+
+def _setting(
+    group: Group,
+    metavar: str | None,
+    description: str,
+    default: object = None,
+    parse: Callable[[str], object] = str,
+    **limits: float,
+) -> Any:
+    """`parse` reads the value from text; `limits` are pydantic's `ge`, `gt` and `le`."""
+    metadata = {"group": group, "metavar": metavar, "description": description, "parse": parse}
+    return field(default=default, metadata=metadata | limits)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None means that the user left the choice to Canter."""
+
+    __pydantic_config__: ClassVar = {"allow_inf_nan": False}
+
+    task: str
+    env_args: dict[str, Any] = field(default_factory=dict)
+
+    iterations: int | None = _setting(
+        Group.STOP, "N", "updates of the policy", parse=units.count, ge=1, le=10**9
+    )
+    steps: int | None = _setting(
+        Group.STOP,
+        "N",
+        "simulator steps of search, such as 40M; with no other limit, the preset's budget",
+        parse=units.count,
+        ge=1,
+        le=10**15,
+    )
+    time: float | None = _setting(
+        Group.STOP, "TIME", "search time, such as 90s, 10m or 1h30m", parse=units.seconds, gt=0
+    )
+    target: float | None = _setting(
+        Group.STOP, "SCORE", "a mean return, confirmed by 100 fresh episodes on stock Gymnasium"
+    )
+
+    variant: Literal["brs", "v1", "v1-t", "v2", "v2-t"] | None = _setting(
+        Group.SEARCH, None, "exactly this algorithm of the paper, with its tuning", parse=str.lower
+    )
+    learning_rate: float | None = _setting(Group.SEARCH, "X", "step size", gt=0, le=1000)
+    noise: float | None = _setting(
+        Group.SEARCH, "X", "how far each direction moves the weights", gt=0, le=1000
+    )
+    directions: int | None = _setting(
+        Group.SEARCH, "N", "directions tried per iteration, two episodes each", ge=1, le=10_000
+    )
+    top: int | None = _setting(
+        Group.SEARCH, "N", "how many of the best directions make the update", ge=1, le=10_000
+    )
+    episode_length: int | None = _setting(
+        Group.SEARCH,
+        "N",
+        "most steps in a search episode; scores use the task's own length",
+        parse=units.count,
+        ge=1,
+        le=1_000_000,
+    )
+    alive_shift: float | None = _setting(
+        Group.SEARCH, "X", "taken off each search reward, to cancel an alive bonus", ge=-1e6, le=1e6
+    )
+    reward_clip: float | None = _setting(
+        Group.SEARCH, "X", "clip each search reward to [-X, X]; off unless given", gt=0
+    )
+
+    out: Path | None = _setting(  # noqa: RUF009
+        Group.RUN, "DIR", "the run folder; by default a new one in ./runs"
+    )
+    seed: int = _setting(Group.RUN, "N", "decides all randomness", 0, ge=0, le=2**32 - 1)
+    engine: Literal["auto", "lanes", "gymnasium"] = _setting(
+        Group.RUN, None, "the simulator; auto takes the fastest exact one", "auto", str.lower
+    )
+    precision: Literal["float32", "float64"] = _setting(
+        Group.RUN, None, "the arithmetic of the lanes engine", "float32", str.lower
+    )
+    workers: int | None = _setting(
+        Group.RUN, "N", "threads or processes; by default one per core", ge=1, le=1024
+    )
+    videos: int = _setting(
+        Group.RUN, "N", "clips spread over the learning; 0 for none", 3, ge=0, le=MAX_VIDEOS
+    )
+
+
+BUDGETS = ("iterations", "steps", "time")
+STOPS = (*BUDGETS, "target")
+# Nothing here changes what an iteration computes.
+RESUMABLE = (*STOPS, "workers", "videos")

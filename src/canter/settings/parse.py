@@ -1,0 +1,146 @@
+"""From what the user wrote to valid settings, or to one error that names every problem."""
+
+import difflib
+import json
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydantic
+
+from canter.errors import InputError
+from canter.settings.model import Settings
+
+# The widely copied tutorial's names, and the flag's.
+ALIASES = {
+    "env_name": "task",
+    "nb_steps": "iterations",
+    "nb_directions": "directions",
+    "nb_best_directions": "top",
+    "env_arg": "env_args",
+}
+
+_FIELDS = {field.name: field for field in fields(Settings)}
+_VALIDATOR = pydantic.TypeAdapter(Settings)
+
+
+def parse(given: Mapping[str, Any], config: str | os.PathLike[str] | None = None) -> Settings:
+    """Values in `given` win over those in the TOML file `config`. None counts as not given."""
+    problems: list[str] = []
+    filed = _by_field(_read_toml(Path(config).expanduser()), problems) if config else {}
+    values = _by_field(given, problems)
+    if isinstance(filed.get("env_args"), dict) and isinstance(values.get("env_args"), dict):
+        values["env_args"] = filed["env_args"] | values["env_args"]
+    values = filed | values
+
+    readable = {}
+    for name, value in values.items():
+        try:
+            readable[name] = _interpret(name, value)
+        except ValueError as error:
+            problems.append(f"{name} = {value!r}: {error}.")
+    try:
+        settings = _VALIDATOR.validate_python(readable)
+    except pydantic.ValidationError as error:
+        for detail in error.errors():
+            name = str(detail["loc"][0])
+            if name not in values:
+                problems.append("No task is named. `canter tasks` lists some.")
+            elif name in readable:
+                problems.append(f"{name} = {values[name]!r}: {_reason(detail['msg'])}.")
+    if problems:
+        raise InputError("\n".join(problems))
+    return settings
+
+
+def parse_env_args(pairs: Iterable[str]) -> dict[str, Any]:
+    """Each `KEY=VALUE`, where a value is read as in Python or TOML, or else taken as text."""
+    arguments = {}
+    for pair in pairs:
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not (key and equals):
+            raise InputError(
+                f"--env-arg takes KEY=VALUE, such as ctrl_cost_weight=0, not {pair!r}."
+            )
+        arguments[key] = _literal(text)
+    return arguments
+
+
+def _literal(text: str) -> Any:
+    words = {"none": None, "true": True, "false": False}
+    if text.lower() in words:
+        return words[text.lower()]
+    if len(items := text.strip("()[]").split(",")) > 1 or text.startswith("["):
+        return [_literal(item.strip()) for item in items if item.strip()]
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            continue
+    return text.strip("'\"")
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the settings file {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Write lines such as "
+            '`noise = 0.03` and `task = "Hopper-v5"`.'
+        ) from None
+
+
+def _by_field(given: Mapping[str, Any], problems: list[str]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    keys: dict[str, str] = {}
+    for key, value in given.items():
+        spelling = key.strip().lower().replace("-", "_")
+        name = ALIASES.get(spelling, spelling)
+        if name not in _FIELDS:
+            problems.append(f"{key!r} is not a setting. {_suggest(spelling, value)}")
+        elif name in values and value is not None:
+            problems.append(f"{keys[name]!r} and {key!r} are the same setting. Keep one.")
+        elif value is not None:
+            values[name], keys[name] = value, key
+    return values
+
+
+def _suggest(spelling: str, value: Any) -> str:
+    if close := difflib.get_close_matches(spelling, [*_FIELDS, *ALIASES], n=1, cutoff=0.7):
+        return f"Did you mean {close[0]!r}?"
+    if isinstance(value, dict):
+        return "Settings go at the top of the file, and the only table is [env_args]."
+    return f"The settings are {', '.join(_FIELDS)}."
+
+
+def _interpret(name: str, value: Any) -> Any:
+    if isinstance(value, bool):  # pydantic would take it for 0 or 1
+        raise ValueError("this setting is not a switch")
+    if isinstance(value, str):
+        if not value.strip():
+            raise ValueError("should not be empty")
+        return _FIELDS[name].metadata.get("parse", str)(value.strip())
+    if name == "env_args":
+        # What a run uses now must be what it reads back from its folder later.
+        return json.loads(json.dumps(value, default=_plain))
+    return value
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise ValueError(f"a run stores numbers, text, lists and tables, not {type(value).__name__}")
+
+
+def _reason(message: str) -> str:
+    return message.removeprefix("Input ").split(", unable to")[0]

@@ -1,0 +1,8 @@
+"""Search, evaluate, save and report progress; then score and film."""
+
+from canter.training.filming import make_videos
+from canter.training.lifecycle import resume, train
+from canter.training.loop import Progress
+from canter.training.scoring import evaluate
+
+__all__ = ["Progress", "evaluate", "make_videos", "resume", "train"]

@@ -1,0 +1,58 @@
+"""Where a run's episodes are played: the search engine, and stock Gymnasium as the referee."""
+
+import logging
+import os
+from contextlib import ExitStack, closing
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from canter.engines.base import Batch, Engine, Episodes
+from canter.engines.choose import open_engine
+from canter.engines.gymnasium import GymnasiumEngine
+from canter.policy import Policy
+from canter.settings.model import Settings
+from canter.tasks.stock import TaskSpec, episode_length
+
+log = logging.getLogger(__name__)
+
+
+class Arena(ExitStack):
+    """Each engine starts on first use, and closes with the arena."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._settings = settings
+        self.task = TaskSpec(settings.task, settings.env_args)
+        self.full_length = episode_length(self.task)
+        self.workers = settings.workers or _usable_cores()
+
+    @cached_property
+    def engine(self) -> Engine:
+        choice, precision = self._settings.engine, self._settings.precision
+        engine = open_engine(self.task, choice, self.workers, precision, log.info)
+        return self.enter_context(closing(engine))
+
+    @cached_property
+    def referee(self) -> Engine:
+        if "engine" in vars(self) and self.is_stock:
+            return self.engine
+        return self.enter_context(closing(GymnasiumEngine(self.task, self.workers)))
+
+    @property
+    def is_stock(self) -> bool:
+        """Whether the search itself runs on the referee."""
+        return self.engine.name == GymnasiumEngine.name
+
+    def play(self, engine: Engine, policy: Policy, seeds: NDArray[np.uint64]) -> Episodes:
+        """Full-length episodes of one policy, with the task's own rewards."""
+        weights = np.broadcast_to(policy.weights, (len(seeds), *policy.weights.shape))
+        return engine.play(Batch(weights, policy.mean, policy.scale, seeds, self.full_length))
+
+
+def _usable_cores() -> int:
+    # os.process_cpu_count does this from Python 3.13 on.
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,85 @@
+"""Choose which of a run's policies to film."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from canter.errors import InputError
+from canter.runs import Run, folder, layout
+from canter.runs.checkpoint import Checkpoint
+from canter.search.randomness import Stream, episode_seeds
+from canter.settings.model import MAX_VIDEOS, Settings
+from canter.settings.parse import parse
+from canter.training import selection
+from canter.training.arena import Arena
+from canter.video import Filming, Take, film
+
+log = logging.getLogger(__name__)
+
+
+def make_videos(
+    path: str | os.PathLike[str],
+    *,
+    videos: int = 5,
+    seconds: float | None = None,
+    workers: int | None = None,
+) -> list[Path]:
+    """Film `videos` milestones, each for at most `seconds`, and a reel of three."""
+    if not 1 <= videos <= MAX_VIDEOS:
+        raise InputError(f"videos = {videos}: should be from 1 to {MAX_VIDEOS}.")
+    if seconds is not None and not 0 < seconds <= 3600:
+        raise InputError(f"seconds = {seconds:g}: should be above 0 and at most 3600.")
+    run = Run(path)
+    workers = parse({"task": run.settings.task, "workers": workers}).workers
+    settings = replace(run.settings, videos=videos, workers=workers)
+    with folder.locked(run.path):
+        if run.checkpoint is None:
+            raise InputError(f"{path} has no policy to film yet. Run `canter resume` on it first.")
+        filming = _start(run.path, settings, run.checkpoint, seconds)
+        try:
+            return filming.wait()
+        finally:
+            filming.cancel()
+
+
+@contextmanager
+def filming_meanwhile(path: Path, settings: Settings, state: Checkpoint) -> Iterator[None]:
+    """Film while the body runs, and then wait. A failure to film is only a warning."""
+    filming = None
+    with _forgiving():
+        filming = _start(path, settings, state, None) if settings.videos else None
+    try:
+        yield
+        if filming:
+            log.info("Finishing the videos.")
+            with _forgiving():
+                filming.wait()
+    finally:
+        if filming:
+            filming.cancel()
+
+
+def _start(path: Path, settings: Settings, state: Checkpoint, seconds: float | None) -> Filming:
+    arena = Arena(settings)
+    # The zero policy does nothing worth watching; the first trained one flails.
+    milestones = selection.spread(state.progression[1:] or state.progression, settings.videos)
+    return film(
+        arena.task,
+        [Take(policy, evaluation.iteration) for evaluation, policy in milestones],
+        path / layout.VIDEOS,
+        episode_length=arena.full_length,
+        seed=int(episode_seeds(settings.seed, Stream.VIDEO, 1)[0]),
+        workers=arena.workers,
+        seconds=seconds,
+    )
+
+
+@contextmanager
+def _forgiving() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        log.warning(f"The videos failed, but the run is unharmed; try `canter video`. {error}")

@@ -1,0 +1,91 @@
+"""The score: fresh, full-length episodes on the stock environment, with its own rewards."""
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from canter.errors import InputError
+from canter.policy import Policy, load
+from canter.runs import Run
+from canter.search.randomness import Stream, episode_seeds
+from canter.settings.model import MAX_EPISODES, SCORE_EPISODES
+from canter.settings.parse import parse
+from canter.spaces import Spaces
+from canter.tasks.stock import TaskSpec
+from canter.training import plan
+from canter.training.arena import Arena
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    task: str
+    returns: NDArray[np.float64]
+
+    @property
+    def mean(self) -> float:
+        return float(self.returns.mean())
+
+    @property
+    def std(self) -> float:
+        return float(self.returns.std())
+
+
+def score(arena: Arena, policy: Policy, seed: int, episodes: int = SCORE_EPISODES) -> Score:
+    played = arena.play(arena.referee, policy, episode_seeds(seed, Stream.SCORE, episodes))
+    if played.diverged.any():
+        log.warning(
+            f"{played.diverged.sum()} of the score's {episodes} episodes diverged, and count only "
+            "the rewards from before that."
+        )
+    return Score(arena.task.id, played.returns)
+
+
+def evaluate(
+    source: str | os.PathLike[str],
+    *,
+    episodes: int = SCORE_EPISODES,
+    task: str | None = None,
+    env_args: dict[str, Any] | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+) -> Score:
+    """Score a run's best policy, or a policy file. The defaults repeat a run's own score."""
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise InputError(f"episodes = {episodes}: should be from 1 to {MAX_EPISODES:,}.")
+    policy = load(source)
+    env_args = env_args or {}
+    if Path(source).expanduser().is_dir():
+        trained = Run(source).settings
+        seed = trained.seed if seed is None else seed
+        env_args = env_args if task else trained.env_args | env_args
+    found = plan.find_task(task or policy.task, env_args)
+    settings = parse({"task": found.id, "env_args": found.kwargs, "seed": seed, "workers": workers})
+    with Arena(settings) as arena:
+        check_fit(policy, found, arena.referee.spaces)
+        return score(arena, policy, settings.seed, episodes)
+
+
+def check_fit(policy: Policy, task: TaskSpec, spaces: Spaces) -> None:
+    ours = policy.spaces
+    if (ours.inputs, ours.outputs) != (spaces.inputs, spaces.outputs):
+        difference = (
+            f"it maps {ours.inputs} inputs to {ours.outputs} outputs, "
+            f"and the task has {spaces.inputs} and {spaces.outputs}"
+        )
+    elif ours != spaces:
+        difference = "the observations or actions differ in their kind or bounds"
+    else:
+        if task.name != TaskSpec(policy.task).name:
+            log.warning(f"The policy fits {task.id}, but it was trained on {policy.task}.")
+        return
+    raise InputError(
+        f"The policy does not fit {task.id}: {difference}. "
+        f"Use it on {policy.task}, with the environment arguments that it was trained with."
+    )

@@ -1,0 +1,66 @@
+"""Decide when the target is reached: promptly, but never on luck.
+
+A policy climbs a ladder of ever dearer trials, each on episodes that nothing else uses, and the
+top rung is stock Gymnasium. A test never touches the search, the curve or the score's episodes.
+"""
+
+import logging
+import math
+
+from canter.engines.base import Episodes
+from canter.runs.checkpoint import Checkpoint, TargetTest
+from canter.search.ars import demote
+from canter.search.randomness import Stream, episode_seeds
+from canter.settings.model import SCORE_EPISODES
+from canter.training import selection
+from canter.training.arena import Arena
+from canter.training.iteration import Outcome
+
+log = logging.getLogger(__name__)
+
+SCREEN_EPISODES = 256
+# How far a mean must clear the target, in standard errors of a score. Repeated tests would
+# otherwise stop on the first lucky one. Screens are stricter, so that confirmations seldom fail.
+SCREEN_MARGIN = 3.0
+CONFIRM_MARGIN = 2.0
+# After a failure the search goes on for this many times the steps that the test took.
+PATIENCE = 4
+# After a failed confirmation, which takes seconds, the run also grows by this factor.
+CONFIRM_BACKOFF = 1.5
+_SEEDS_PER_TEST = 1024
+
+
+def is_due(state: Checkpoint, outcome: Outcome, target: float) -> bool:
+    test = state.target_test
+    if test and test.target == target and state.search.steps < test.retry_at:
+        return False
+    # Noise costs return, so by the time the policy is there its luckiest perturbation is too.
+    return bool(state.latest.mean_return >= target or outcome.returns.max() >= target)
+
+
+def run_test(arena: Arena, seed: int, state: Checkpoint, target: float) -> TargetTest:
+    search, policy = state.search, state.last
+    seeds = episode_seeds(seed, Stream.TARGET, _SEEDS_PER_TEST, search.iteration * _SEEDS_PER_TEST)
+    screens = [selection.episode_count(arena)] + ([] if arena.is_stock else [SCREEN_EPISODES])
+    cost = 0
+    for count in screens:
+        episodes, seeds = arena.play(arena.engine, policy, seeds[:count]), seeds[count:]
+        cost += int(episodes.lengths.sum())
+        if not _clears(episodes, target, SCREEN_MARGIN):
+            return TargetTest(target, search.iteration, False, search.steps + PATIENCE * cost)
+
+    episodes = arena.play(arena.referee, policy, seeds[:SCORE_EPISODES])
+    cost += int(episodes.lengths.sum())
+    confirmed = _clears(episodes, target, CONFIRM_MARGIN)
+    log.info(
+        f"Iteration {search.iteration} averages {episodes.returns.mean():.1f} on stock Gymnasium: "
+        + ("the target is confirmed." if confirmed else "not safely above the target yet.")
+    )
+    retry_at = max(search.steps + PATIENCE * cost, int(search.steps * CONFIRM_BACKOFF))
+    return TargetTest(target, search.iteration, confirmed, 0 if confirmed else retry_at)
+
+
+def _clears(episodes: Episodes, target: float, margin: float) -> bool:
+    returns = demote(episodes.returns, episodes.diverged)
+    error = returns.std() / math.sqrt(SCORE_EPISODES)
+    return not episodes.diverged.all() and bool(returns.mean() - margin * error >= target)
