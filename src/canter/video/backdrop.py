@@ -65,7 +65,7 @@ class Backdrop:
     def _stripes(self, axis: int, position: float, height: float, smear: float) -> Layer:
         """Bands of +1 and -1, a tile wide, blurred over each pixel's footprint so as not to alias.
 
-        Arguments are in tiles. The sums are done in place: they take a third of a frame's time.
+        Arguments are in tiles. The arithmetic is in place because it runs on every pixel.
         """
         wave: Layer = self._spots[axis] * (math.pi * height)
         wave += math.pi * (position % 2)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
 
 DEFAULT_SECONDS = 5.0
 REEL_FILE = "reel.mp4"
+STUDIO = "canter.video.studio:Studio"
 
 
 def film(
@@ -36,7 +36,10 @@ def film(
 
     Every take plays the same seed. A clip shows the first `seconds` of its episode.
     """
-    from canter.video.crew import start_crew  # imports Gymnasium
+    # These load Gymnasium, which `import canter.video` should not wait for.
+    from canter.engines.gymnasium.engine import _configured_timeout
+    from canter.engines.gymnasium.pool import Pool
+    from canter.tasks.stock import pack
 
     seconds = DEFAULT_SECONDS if seconds is None else seconds
     if not seconds > 0:
@@ -47,10 +50,10 @@ def film(
     if len(set(iterations)) < len(takes):
         raise InputError(f"Clips are named by iteration, so these must differ: {iterations}.")
 
+    task, timeout = pack(spec), _configured_timeout()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        # Beside the finished files, because a rename cannot cross file systems.
-        drafts = TemporaryDirectory(prefix=".drafts-", dir=folder, ignore_cleanup_errors=True)
+        drafts = TemporaryDirectory(prefix="canter-video-", ignore_cleanup_errors=True)
     except OSError as error:
         raise _unwritable(folder, error) from error
     paths = [Path(drafts.name, f"iteration-{iteration:06}.mp4") for iteration in iterations]
@@ -58,7 +61,8 @@ def film(
         Clip(path, take, seed, episode_length, seconds)
         for path, take in zip(paths, takes, strict=True)
     ]
-    return Filming(start_crew(spec, min(workers, len(clips))), clips, drafts, folder)
+    pool = Pool(task, min(workers, len(clips)), timeout, player=STUDIO)
+    return Filming(pool, clips, drafts, folder)
 
 
 class Filming:
@@ -101,6 +105,8 @@ class Filming:
             self._outcome.set_result(videos)
 
     def _make(self, jobs: Sequence[Clip | Reel]) -> list[Path]:
+        from canter.runs import disk  # loads pydantic, which the workers can do without
+
         # Last first: better policies fall later, and starting long jobs early evens out the load.
         waiting, unfinished = list(jobs), len(jobs)
         while unfinished:
@@ -108,7 +114,7 @@ class Filming:
                 self._pool.idle.pop().send(waiting.pop())
             _, reply = self._pool.next_reply()
             if isinstance(reply, Path):  # otherwise a worker has just booted
-                _publish(reply, self._folder / reply.name)
+                disk.replace(self._folder / reply.name, reply.read_bytes())
                 unfinished -= 1
         return [self._folder / job.path.name for job in jobs]
 
@@ -118,12 +124,6 @@ class Filming:
         if isinstance(error, OSError):
             return _unwritable(self._folder, error)
         return RunError(str(error)) if isinstance(error, CanterError) else error
-
-
-def _publish(draft: Path, path: Path) -> None:
-    with draft.open("r+b") as file:
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def _unwritable(folder: Path, error: OSError) -> RunError:

@@ -62,7 +62,7 @@ def _traveller(scene: Scene) -> NDArray[np.bool_]:
     slides_forever = (model.jnt_type == mujoco.mjtJoint.mjJNT_SLIDE) & (model.jnt_limited == 0)
     travels = (free | slides_forever)[trees == robot].any()
     geoms: NDArray[np.bool_] = scene.solid & (model.body_rootid[model.geom_bodyid] == robot)
-    return geoms & travels
+    return geoms if travels else np.zeros_like(geoms)
 
 
 def _bounds(scene: Scene, subject: NDArray[np.bool_], qpos: Array) -> Array:

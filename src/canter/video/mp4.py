@@ -5,11 +5,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import av
+import numpy as np
 from av import VideoFrame
+from PIL import Image
 
 from canter.errors import RunError
 
 FRAME_RATE = 25
+# Slower presets make smaller files, but then encoding takes nearly as long as drawing.
+X264_OPTIONS = {"preset": "superfast", "crf": "22"}
 # How FFmpeg converts RGB. Unless the file says so, players guess from the picture's size.
 BT_601, LIMITED_RANGE = 6, 1
 
@@ -29,18 +33,25 @@ def write_mp4(path: Path) -> Iterator[Callable[[VideoFrame], None]]:
 
     try:
         with av.open(path, "w", format="mp4", options={"movflags": "faststart"}) as container:
-            options = {"preset": "veryfast", "crf": "20"}
-            stream = container.add_stream("libx264", rate=FRAME_RATE, options=options)
+            stream = container.add_stream("libx264", rate=FRAME_RATE, options=X264_OPTIONS)
             codec = stream.codec_context
             codec.pix_fmt, codec.colorspace, codec.color_range = "yuv420p", BT_601, LIMITED_RANGE
             yield append
             container.mux(stream.encode())
     except av.FFmpegError as error:
         raise RunError(
-            f"Writing {path.name} failed: {error.strerror}. Check that the disk has room."
+            f"Writing {path} failed: {error.strerror}. Check that the disk has room."
         ) from error
 
 
 def read_mp4(path: Path) -> Iterator[VideoFrame]:
     with av.open(path) as container:
         yield from container.decode(video=0)
+
+
+def to_frame(picture: Image.Image) -> VideoFrame:
+    return VideoFrame.from_ndarray(np.asarray(picture), format="rgb24")
+
+
+def to_picture(frame: VideoFrame) -> Image.Image:
+    return Image.fromarray(frame.to_ndarray(format="rgb24"))

@@ -15,11 +15,12 @@ from canter.video.camera import HEIGHT, WIDTH, Array
 from canter.video.framing import Shot, compose
 from canter.video.scene import Scene
 
+UP = np.array([0.0, 0.0, 1.0])
 SUN = np.array([-0.28, -0.42, 0.86]) / np.linalg.norm([-0.28, -0.42, 0.86])  # towards it
 SUN_DISTANCE = 20  # camera distances; rays share one origin, so the sun is a far lamp
-SHADOW_STRIDE = (
-    3  # pixels to a ray, across; downwards the floor is foreshortened and needs one each
-)
+AMBIENT, SUNLIGHT, SKYLIGHT, HEADLIGHT = 0.42, 0.5, 0.1, 0.24  # shares of a geom's colour
+GLOSS, GLOSS_TIGHTNESS = 0.22, 40
+SHADOW_STRIDE = 3  # pixels across for each ray; rows, being foreshortened, get one each
 SHADOW_BLUR = ImageFilter.BoxBlur((0.7, 1.5))
 SHADOW_TONES = 72
 EDGE_SAMPLES = np.array([[3, 1], [7, 3], [5, 7], [1, 5]]) / 8  # a rotated grid within the pixel
@@ -37,54 +38,62 @@ def render(model: mujoco.MjModel, poses: Array) -> Iterator[Image.Image]:
 
 
 class Renderer:
+    """Draws a scene in its current pose. Rays are picked with `take`, which beats indexing."""
+
     def __init__(self, scene: Scene, shot: Shot) -> None:
         self._scene, self._camera, self._distance = scene, shot.camera, shot.distance
-        self._backdrop = Backdrop(shot.camera, *_floor(scene, shot), shot.distance)
+        # A model without a floor is lent one, to catch its shadow and to show its motion.
+        origin, axes = scene.floor or (UP * (shot.lowest - 0.05 * shot.distance), np.eye(3))
+        self._backdrop = Backdrop(shot.camera, origin, axes, shot.distance)
         self._rays = shot.camera.grid().reshape(-1, 3)
-        self._shadow_rays = shot.camera.grid(SHADOW_STRIDE)
-        glint = SUN - shot.camera.axes[2]
-        self._lights = np.stack(
-            [SUN, (0, 0, 1), -shot.camera.axes[2], glint / np.linalg.norm(glint)]
-        )
+        self._shadow_rays = shot.camera.grid(SHADOW_STRIDE).reshape(-1, 3)
+        self._descents = -self._shadow_rays @ self._backdrop.normal
+        backward = -shot.camera.axes[2]
+        halfway = (SUN + backward) / np.linalg.norm(SUN + backward)
+        self._lights = np.stack([SUN, UP, backward, halfway])
 
     def draw(self, eye: Array, motion: Array) -> Image.Image:
+        """`motion` is how far the eye has moved since the last frame."""
         picture = self._backdrop.draw(eye, motion, self._shadows(eye))
-        geoms = Image.fromarray(self._geoms(eye))
-        picture.paste(geoms, mask=geoms)
+        layer = self._geoms(eye)
+        if box := layer.getbbox():
+            layer = layer.crop(box)
+            picture.paste(layer, box, mask=layer)
         return picture
 
-    def _geoms(self, eye: Array) -> NDArray[np.uint8]:
+    def _geoms(self, eye: Array) -> Image.Image:
         """An RGBA layer that is clear wherever the backdrop shows."""
         scene = self._scene
-        layer = np.zeros((HEIGHT * WIDTH, 4), dtype=np.uint8)
+        layer = np.zeros((4, HEIGHT * WIDTH), dtype=np.uint8)
         geoms = np.full(HEIGHT * WIDTH, -1, dtype=np.int32)
         pixels = np.flatnonzero(self._camera.coverage(scene.boxes(scene.visible) - eye))
-        geoms[pixels], layer[pixels] = self._look(eye, self._rays.take(pixels, axis=0))
+        seen, geoms_seen, colours = self._look(eye, self._rays.take(pixels, axis=0))
+        geoms[pixels[seen]] = geoms_seen
+        layer[:3, pixels[seen]], layer[3, pixels[seen]] = colours, 255
 
         edges = np.flatnonzero(_edges(geoms.reshape(HEIGHT, WIDTH)))
         rows, columns = np.divmod(edges, WIDTH)
         rays = self._camera.rays(columns + EDGE_SAMPLES[:, :1], rows + EDGE_SAMPLES[:, 1:])
-        _, samples = self._look(eye, rays.reshape(-1, 3))
-        sums = samples.reshape(len(EDGE_SAMPLES), -1, 4).sum(axis=0)
-        layer[edges, :3] = sums[:, :3] * 255 // np.maximum(sums[:, 3:], 1)
-        layer[edges, 3] = sums[:, 3] // len(EDGE_SAMPLES)
-        return layer.reshape(HEIGHT, WIDTH, 4)
+        seen, _, colours = self._look(eye, rays.reshape(-1, 3))
+        owners = np.tile(np.arange(len(edges)), len(EDGE_SAMPLES))[seen]
+        counts = np.bincount(owners, minlength=len(edges))
+        sums = [np.bincount(owners, channel, minlength=len(edges)) for channel in colours]
+        layer[:3, edges] = sums / np.maximum(counts, 1)
+        layer[3, edges] = 255 * counts / len(EDGE_SAMPLES)
+        return Image.merge("RGBA", list(map(Image.fromarray, layer.reshape(4, HEIGHT, WIDTH))))
 
-    def _look(self, eye: Array, rays: Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-        """The geom (R,) and the colour (R, 4) that each ray sees; -1 and clear for none."""
+    def _look(self, eye: Array, rays: Array) -> tuple[NDArray[np.intp], NDArray[np.int32], Array]:
+        """Which S of the rays meet a geom above the floor, those geoms, and their RGB (3, S)."""
         hits = self._scene.cast(eye, rays)
         heights = self._backdrop.height(eye) + hits.distances * (rays @ self._backdrop.normal)
-        hits.geoms[heights < 0] = -1
-        seen = np.flatnonzero(hits.geoms >= 0)
+        seen = np.flatnonzero((hits.geoms >= 0) & (heights >= 0))
+        geoms = hits.geoms[seen]
 
         sun, sky, facing, glint = self._lights @ hits.normals.take(seen, axis=0).T
-        light = 0.42 + 0.5 * sun.clip(0) + 0.1 * sky + 0.24 * facing
-        highlight = 0.22 * np.exp(40 * (glint - 1))
-        rgb = self._scene.colours.take(hits.geoms[seen], axis=0).T * light + highlight
-        rgba = np.zeros((len(rays), 4), dtype=np.uint8)
-        rgba[seen, :3] = (255 * rgb).clip(0, 255).T
-        rgba[seen, 3] = 255
-        return hits.geoms, rgba
+        light = AMBIENT + SUNLIGHT * sun.clip(0) + SKYLIGHT * sky + HEADLIGHT * facing
+        highlight = GLOSS * np.exp(GLOSS_TIGHTNESS * (glint - 1))
+        colours = self._scene.colours.take(geoms, axis=1) * light + highlight
+        return seen, geoms, 255 * colours.clip(0, 1)
 
     def _shadows(self, eye: Array) -> NDArray[np.uint8]:
         """The tones (HEIGHT, WIDTH) that the floor loses where geoms hide the sun from it."""
@@ -92,23 +101,17 @@ class Renderer:
         sun = eye + self._distance * (self._camera.axes[2] + SUN_DISTANCE * SUN)
         beams = scene.boxes(scene.solid) - sun
         outlines = sun - beams * (floor.height(sun) / (beams @ floor.normal))[..., None]
-        descents = -self._shadow_rays @ floor.normal
-        near = self._camera.coverage(outlines - eye, SHADOW_STRIDE) & (descents > 0)
+        near = self._camera.coverage(outlines - eye, SHADOW_STRIDE)
+        cells = np.flatnonzero(near.ravel() & (self._descents > 0))
 
-        spots = eye + self._shadow_rays[near] * (floor.height(eye) / descents[near, None])
-        lengths = np.linalg.norm(spots - sun, axis=1)
-        hits = scene.cast(sun, (spots - sun) / lengths[:, None])
+        reach = floor.height(eye) / self._descents[cells]
+        beams = self._shadow_rays.take(cells, axis=0) * reach[:, None] + (eye - sun)
+        lengths = np.sqrt(np.einsum("ij,ij->i", beams, beams))
+        hits = scene.cast(sun, beams / lengths[:, None])
         shade = np.zeros(near.shape, dtype=np.uint8)
-        shade[near] = SHADOW_TONES * ((hits.geoms >= 0) & (hits.distances < lengths))
+        shade.put(cells[(hits.geoms >= 0) & (hits.distances < lengths)], SHADOW_TONES)
         soft = Image.fromarray(shade).filter(SHADOW_BLUR)
         return np.asarray(soft.resize((WIDTH, HEIGHT), Image.Resampling.BILINEAR))
-
-
-def _floor(scene: Scene, shot: Shot) -> tuple[Array, Array]:
-    """The origin and axes of the model's floor. A model without one gets one just below it."""
-    if scene.floor is None:
-        return np.array([0.0, 0.0, shot.lowest - 0.05 * shot.distance]), np.eye(3)
-    return scene.data.geom_xpos[scene.floor], scene.data.geom_xmat[scene.floor].reshape(3, 3)
 
 
 def _edges(geoms: NDArray[np.int32]) -> NDArray[np.bool_]:

@@ -11,6 +11,8 @@ from canter.video.camera import Array
 
 SHOWN_GROUPS = np.array([1, 1, 1, 0, 0, 0], dtype=np.uint8)  # as in MuJoCo's viewer
 HIDDEN_GROUP = 5
+GLASS_ALPHA = 0.5
+SLAB_WIDTH = 4.0  # metres; a box as wide as this both ways is meant as a floor
 DEFAULT_RGBA = (0.5, 0.5, 0.5, 1.0)
 CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 
@@ -33,17 +35,14 @@ class Scene:
         mujoco.mj_kinematics(model, self.data)
 
         rgba = _colours(model)
-        self.colours = rgba[:, :3]
-        self.fixed = model.body_weldid[model.geom_bodyid] == 0
-        planes = model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
-        upward = self.data.geom_xmat[:, 8] > 0.5
-        floors = np.flatnonzero(planes & upward)
-        self.floor = int(floors[0]) if floors.size else None
-        if self.floor is not None:
-            model.geom_group[self.floor] = HIDDEN_GROUP
+        self.colours = rgba[:, :3].T.copy()  # (3, ngeom)
+        fixed = model.body_weldid[model.geom_bodyid] == 0
+        # Rays stop at the first surface, so a glass wall would hide the robot.
+        model.geom_group[fixed & (rgba[:, 3] < GLASS_ALPHA)] = HIDDEN_GROUP
+        self.floor = self._take_floor(fixed)
 
         self.visible = (SHOWN_GROUPS[model.geom_group.clip(0, 5)] == 1) & (rgba[:, 3] > 0)
-        self.solid = self.visible & ~planes
+        self.solid = self.visible & (model.geom_type != mujoco.mjtGeom.mjGEOM_PLANE)
         middles, half_sizes = model.geom_aabb[:, None, :3], model.geom_aabb[:, None, 3:]
         self._corners = middles + CORNERS * half_sizes
 
@@ -76,6 +75,21 @@ class Scene:
             cutoff=mujoco.mjMAXVAL,
         )
         return hits
+
+    def _take_floor(self, fixed: NDArray[np.bool_]) -> tuple[Array, Array] | None:
+        """The origin and axes of the lowest plane or wide box that faces up, if there is one."""
+        model, data = self.model, self.data
+        planes = model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
+        wide = 2 * model.geom_size[:, :2].min(axis=1) >= SLAB_WIDTH
+        slabs = (model.geom_type == mujoco.mjtGeom.mjGEOM_BOX) & wide
+        axes = data.geom_xmat.reshape(-1, 3, 3)
+        tops = data.geom_xpos + axes[..., 2] * (model.geom_size[:, 2:] * slabs[:, None])
+        candidates = np.flatnonzero(fixed & (planes | slabs) & (axes[:, 2, 2] > 0.5))
+        if not candidates.size:
+            return None
+        floor = candidates[tops[candidates, 2].argmin()]
+        model.geom_group[floor] = HIDDEN_GROUP
+        return tops[floor], axes[floor]
 
 
 def _colours(model: mujoco.MjModel) -> NDArray[np.float32]:

@@ -17,7 +17,7 @@ from canter.tasks.stock import Env, TaskSpec, make_env
 from canter.video.camera import HEIGHT, WIDTH
 from canter.video.caption import captioned
 from canter.video.jobs import Clip, Reel
-from canter.video.mp4 import FRAME_RATE, frame_count, read_mp4, write_mp4
+from canter.video.mp4 import FRAME_RATE, frame_count, read_mp4, to_frame, to_picture, write_mp4
 from canter.video.poses import resample
 from canter.video.reel import side_by_side
 from canter.video.renderer import render
@@ -52,7 +52,7 @@ class Studio:
 
     def _shoot(self, clip: Clip) -> Iterator[VideoFrame]:
         total, pictures = self._from_poses(clip) if self._is_mujoco else self._from_screen(clip)
-        return map(VideoFrame.from_image, captioned(pictures, clip.take.iteration, total))
+        return map(to_frame, captioned(pictures, clip.take.iteration, total))
 
     def _from_poses(self, clip: Clip) -> Footage:
         with closing(make_env(self._spec, time_limit=False)) as env:
@@ -74,13 +74,13 @@ class Studio:
             if due > written:
                 picture = self._screen(env)
                 for _ in range(written, due):
-                    append(VideoFrame.from_image(picture))
+                    append(to_frame(picture))
                 written = due
 
         env = make_env(self._spec, "rgb_array", time_limit=False)
         with closing(env), write_mp4(bare) as append:
             total = self._perform(env, clip, capture)
-        return total, (frame.to_image() for frame in read_mp4(bare))
+        return total, map(to_picture, read_mp4(bare))
 
     def _perform(self, env: Env, clip: Clip, record: Callable[[float], object]) -> float:
         """Play the whole episode for its return, and `record` each moment that the clip needs."""
