@@ -91,6 +91,12 @@ def test_the_floor_never_ends_and_shows_motion(floor):
     assert swapped.mean() > 0.9  # all the nearest tiles, less their blurred borders
 
 
+@pytest.mark.parametrize("stride", [0.25, 1.0, 2.0])
+def test_the_floor_does_not_seem_to_stand_still_at_any_speed(stride):
+    _, before, after = pictures(ball(), rolled(ball(), stride * np.arange(3)))
+    assert np.abs(before - after)[-50:].max() > 10
+
+
 def test_the_robot_casts_a_shadow():
     (frame,) = pictures(ball(), rolled(ball(), [0]))
     floor = frame[..., 2] > frame[..., 0] + 30

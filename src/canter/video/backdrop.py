@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from canter.video.camera import FOCAL_LENGTH, Array, Camera
+from canter.video.camera import FOCAL_LENGTH, Array
+from canter.video.framing import Shot
 
 Layer = NDArray[np.float32]  # (HEIGHT, WIDTH)
 
@@ -24,14 +25,16 @@ _PALETTE_BYTES = np.column_stack(_CHANNELS).round().astype(np.uint8).tobytes()
 class Backdrop:
     """The floor is the plane through `origin` whose x, y and normal are the columns of `axes`."""
 
-    def __init__(self, camera: Camera, origin: Array, axes: Array, distance: float) -> None:
+    def __init__(self, shot: Shot, origin: Array, axes: Array) -> None:
         self._origin, self._axes = origin, axes
         self.normal = axes[:, 2]
-        self._tile = 2.0 ** round(math.log2(distance / 6))
-        self._visibility = VISIBILITY * distance / self._tile
+        # A floor that passed at more than a tile a frame would seem to run backwards.
+        tile = max(shot.distance / 6, 2 * np.abs(shot.motions @ axes[:, :2]).max())
+        self._tile = 2.0 ** round(math.log2(tile))  # coarse steps, so that takes agree
+        self._visibility = VISIBILITY * shot.distance / self._tile
 
         # Seen from one unit up, per pixel. All of it scales with the eye's height.
-        rays = np.moveaxis(camera.grid() @ axes, -1, 0).astype(np.float32, order="C")
+        rays = np.moveaxis(shot.camera.grid() @ axes, -1, 0).astype(np.float32, order="C")
         reach = 1 / np.maximum(-rays[2], 1e-4)
         self._reach_squared = reach**2
         self._spots = rays[:2] * reach

@@ -26,6 +26,11 @@ class Shot:
     distance: float  # from each eye to what it looks at
     lowest: float  # the least height that the subject reaches
 
+    @property
+    def motions(self) -> Array:
+        """How far the eye moves (frames, 3) to reach each frame."""
+        return np.diff(self.eyes, axis=0, prepend=self.eyes[:1])
+
 
 def compose(scene: Scene, poses: Array) -> Shot:
     """Follow a robot that can travel. Stand still for one that cannot, and show its setting."""

@@ -31,8 +31,7 @@ def render(model: mujoco.MjModel, poses: Array) -> Iterator[Image.Image]:
     scene = Scene(model)
     shot = compose(scene, poses)
     renderer = Renderer(scene, shot)
-    motions = np.diff(shot.eyes, axis=0, prepend=shot.eyes[:1])
-    for qpos, eye, motion in zip(poses, shot.eyes, motions, strict=True):
+    for qpos, eye, motion in zip(poses, shot.eyes, shot.motions, strict=True):
         scene.pose(qpos)
         yield renderer.draw(eye, motion)
 
@@ -44,7 +43,7 @@ class Renderer:
         self._scene, self._camera, self._distance = scene, shot.camera, shot.distance
         # A model without a floor is lent one, to catch its shadow and to show its motion.
         origin, axes = scene.floor or (UP * (shot.lowest - 0.05 * shot.distance), np.eye(3))
-        self._backdrop = Backdrop(shot.camera, origin, axes, shot.distance)
+        self._backdrop = Backdrop(shot, origin, axes)
         self._rays = shot.camera.grid().reshape(-1, 3)
         self._shadow_rays = shot.camera.grid(SHADOW_STRIDE).reshape(-1, 3)
         self._descents = -self._shadow_rays @ self._backdrop.normal
