@@ -23,6 +23,13 @@ class Preset:
 
 # Keyed by Gymnasium's name, without the version.
 PRESETS = {
+    "Swimmer": Preset(
+        default=Tuning(0.05, 0.1, 16, 8),
+        paper=Tuning(0.02, 0.01, 1, 1),
+        steps=10_000_000,
+        threshold=325,
+        normalize=False,
+    ),
     "Hopper": Preset(
         default=Tuning(0.02, 0.025, 32, 16),
         paper=Tuning(0.01, 0.025, 8, 4),
@@ -42,5 +49,19 @@ PRESETS = {
         steps=100_000_000,
         alive_shift=1.0,
         threshold=4390,
+    ),
+    "Ant": Preset(
+        default=Tuning(0.015, 0.025, 64, 20),
+        paper=Tuning(0.015, 0.025, 60, 20),
+        steps=80_000_000,
+        alive_shift=1.0,
+        threshold=3580,
+    ),
+    "Humanoid": Preset(
+        default=Tuning(0.02, 0.0075, 224, 224),
+        paper=Tuning(0.02, 0.0075, 230, 230),
+        steps=150_000_000,
+        alive_shift=5.0,
+        threshold=6000,
     ),
 }

@@ -1,0 +1,73 @@
+"""From a task's name to a compiled kernel, by way of the cache."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+import gymnasium
+import llvmlite
+import mujoco
+import numpy as np
+
+import canter
+from canter.engines.lanes.environment import Environment
+from canter.errors import InputError, UnsupportedError
+from canter.jit import cache
+from canter.jit.kernel import Compiled, compile_program
+from canter.jit.target import host
+from canter.physics.support import supported_model
+from canter.spaces import Spaces
+from canter.tasks.catalog import compiled_task, task_class
+from canter.tasks.stock import TaskSpec, make_env
+
+PRECISIONS = ("float32", "float64")
+_TRACED_PACKAGES = ("jit", "physics", "tasks", "engines/lanes")
+
+
+class Builder:
+    """Raises UnsupportedError if lanes cannot run the task exactly."""
+
+    def __init__(self, spec: TaskSpec, precision: str, notify: Callable[[str], None]):
+        if precision not in PRECISIONS:
+            raise InputError(f"precision={precision!r} must be {' or '.join(PRECISIONS)}.")
+        task_class(spec)  # refuse before making an environment that may be slow to start
+        self.stock = make_env(spec, time_limit=False).unwrapped
+        self.task = compiled_task(spec, self.stock)
+        self.spaces = Spaces.of(self.stock.observation_space, self.stock.action_space)
+        self.dtype, self.target = np.dtype(precision), host()
+        self._spec, self._notify = spec, notify
+
+    def build(
+        self,
+        name: str,
+        trace: Callable[[Environment], None],
+        check: Callable[[Compiled], None],
+    ) -> Compiled:
+        """Only a kernel that has passed its check is cached."""
+        key = self._key(name)
+        if compiled := cache.load(key):
+            return compiled
+        model = supported_model(self.task.model)
+        self._notify(f"Compiling {self._spec.id} for this CPU; later runs will reuse it.")
+        try:
+            compiled = compile_program(
+                lambda: trace(Environment(self.task, model, self.spaces.inputs)),
+                self.target,
+                self.dtype,
+            )
+        except (LookupError, ValueError) as error:
+            raise UnsupportedError(f"The model does not fit {self._spec.id}: {error}") from error
+        check(compiled)
+        cache.store(key, compiled)
+        return compiled
+
+    def _key(self, name: str) -> str:
+        model = np.empty(mujoco.mj_sizeModel(self.task.model), np.uint8)
+        mujoco.mj_saveModel(self.task.model, None, model)
+        versions = [library.__version__ for library in (gymnasium, llvmlite, mujoco, np)]
+        digest = hashlib.sha256(repr((name, self.task, self.dtype, self.target, versions)).encode())
+        digest.update(model)
+        for package in _TRACED_PACKAGES:
+            for source in sorted((Path(canter.__file__).parent / package).glob("*.py")):
+                digest.update(source.read_bytes())
+        return digest.hexdigest()

@@ -1,0 +1,84 @@
+"""Play batches of episodes on the compiled simulator."""
+
+from collections.abc import Callable
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from canter.engines.base import Batch, Episodes
+from canter.engines.lanes import episodes_kernel, referee
+from canter.engines.lanes.builder import Builder
+from canter.engines.lanes.episodes_kernel import Arrays, EpisodesKernel
+from canter.engines.lanes.threads import Threads
+from canter.jit.kernel import Compiled, Kernel
+from canter.spaces import Box
+from canter.tasks.draws import Draws
+from canter.tasks.stock import TaskSpec
+
+
+class LanesEngine:
+    name = "lanes"
+
+    def __init__(
+        self,
+        spec: TaskSpec,
+        workers: int,
+        precision: str = "float32",
+        notify: Callable[[str], None] = lambda _: None,
+    ):
+        self._builder = builder = Builder(spec, precision, notify)
+        self.spaces = builder.spaces
+        self._threads = Threads(workers)
+        actions = cast(Box, self.spaces.actions)
+        compiled = builder.build(
+            "episodes",
+            lambda environment: EpisodesKernel(environment, actions).trace(),
+            self._check,
+        )
+        self._kernel = Kernel(compiled, builder.target, groups=workers)
+        self.width = compiled.width
+
+    def play(self, batch: Batch) -> Episodes:
+        return self._play(self._kernel, batch, self._builder.task.reset(Draws(batch.seeds)))
+
+    def close(self) -> None:
+        self._threads.close()
+
+    def _play(self, kernel: Kernel, batch: Batch, starts: NDArray[np.float64]) -> Episodes:
+        dtype, count = self._builder.dtype, len(starts)
+        mean, scale, observation_mean, observation_m2 = np.empty(
+            (4, count, self.spaces.inputs), dtype
+        )
+        mean[:], scale[:] = batch.mean, batch.scale
+        arrays = Arrays(
+            queue=np.array([0, count], np.int64),
+            rules=np.array([batch.episode_length, batch.alive_shift, batch.reward_clip], dtype),
+            states=starts.astype(dtype),
+            weights=np.ascontiguousarray(batch.weights, dtype),
+            mean=mean,
+            scale=scale,
+            tallies=np.empty((count, len(episodes_kernel.TALLIES)), dtype),
+            observation_mean=observation_mean,
+            observation_m2=observation_m2,
+        )
+        if arrays.weights.shape != (count, self.spaces.outputs, self.spaces.inputs):
+            raise ValueError(f"Weights of shape {arrays.weights.shape} do not fit the batch.")
+        groups = min(kernel.groups, max(-(-count // kernel.width), 1))
+        self._threads.run(kernel.bind(arrays), groups, threads=groups)
+        returns, search_returns, lengths, diverged = arrays.tallies.T.astype(np.float64)
+        return Episodes(
+            returns,
+            search_returns,
+            lengths.astype(np.int64),
+            diverged > 0,
+            observation_mean.astype(np.float64),
+            observation_m2.astype(np.float64),
+        )
+
+    def _check(self, compiled: Compiled) -> None:
+        reference = referee.play_reference(self._builder.stock, self.spaces)
+        raw = np.zeros(self.spaces.inputs), np.ones(self.spaces.inputs)
+        batch = Batch(reference.weights, *raw, np.empty(0, np.uint64), referee.STEPS)
+        played = self._play(Kernel(compiled, self._builder.target, 1), batch, reference.starts)
+        reference.check(np.column_stack([played.observation_mean, played.returns / played.lengths]))

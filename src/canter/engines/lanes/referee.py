@@ -1,0 +1,58 @@
+"""A few steps on the stock environment, which every new kernel must reproduce before it is used.
+
+The lists in `physics.support` refuse what is known to differ. This catches what they miss.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from canter.errors import UnsupportedError
+from canter.spaces import Spaces
+
+EPISODES = 7
+STEPS = 10
+# Of the median episode, since a rounding error can decide whether one foot touches. It leaves room
+# for float32 and for MuJoCo's own solver, which stops short on Humanoid.
+TOLERANCE = 5e-3
+
+
+@dataclass(frozen=True)
+class Reference:
+    starts: NDArray[np.float64]  # (E, nq + nv)
+    weights: NDArray[np.float64]  # (E, p, n), on raw observations
+    actions: NDArray[np.float64]  # (STEPS, E, p), zero after an episode's end
+    lengths: NDArray[np.int64]  # (E,)
+    summary: NDArray[np.float64]  # (E, n + 1) each episode's mean observation and mean reward
+
+    def check(self, summary: NDArray[np.floating]) -> None:
+        errors = np.linalg.norm(summary - self.summary, axis=1)
+        error = np.median(errors / (1 + np.linalg.norm(self.summary, axis=1)))
+        if not error <= TOLERANCE:
+            raise UnsupportedError(
+                f"The compiled model differs from MuJoCo by {error:.1%} within {STEPS} steps. "
+                "It may be unstable, or give MuJoCo's solver too few iterations."
+            )
+
+
+def play_reference(stock: Any, spaces: Spaces) -> Reference:
+    weights = np.random.default_rng(0).normal(0, 0.1, (EPISODES, spaces.outputs, spaces.inputs))
+    weights[..., stock.model.nv :] = 0  # feedback on velocities and forces would magnify rounding
+    actions = np.zeros((STEPS, EPISODES, spaces.outputs))
+    starts, lengths, summary = [], [], []
+    for episode in range(EPISODES):
+        observation, _ = stock.reset(seed=episode)
+        starts.append(stock.state_vector())
+        steps = []
+        for action in actions[:, episode]:
+            action[:] = spaces.action(weights[episode] @ observation)
+            following, reward, terminated, _, _ = stock.step(action)
+            steps.append(np.append(observation, reward))
+            observation = following
+            if terminated:
+                break
+        lengths.append(len(steps))
+        summary.append(np.mean(steps, axis=0))
+    return Reference(np.array(starts), weights, actions, np.array(lengths), np.array(summary))

@@ -1,0 +1,145 @@
+"""Mathematical functions that work on floats, NumPy arrays and traced values alike."""
+
+import functools
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
+
+from canter.jit.graph import Kind, Scalar, Value, current, node
+
+Function = Callable[..., Scalar]
+
+
+def _traced(numeric: Function) -> Callable[[Function], Function]:
+    """Use `numeric` on numbers and the decorated function on traced values, elementwise."""
+
+    def decorate(traced: Function) -> Function:
+        @functools.wraps(traced)
+        def function(*args: Any) -> Scalar:
+            if any(isinstance(arg, np.ndarray) and arg.ndim for arg in args):
+                if any(np.asarray(arg).dtype == object for arg in args):
+                    return np.frompyfunc(function, len(args), 1)(*args)
+            elif any(isinstance(arg, Value) for arg in args):
+                return traced(*args)
+            return np.asarray(numeric(*args))[()]
+
+        return function
+
+    return decorate
+
+
+@_traced(np.where)
+def where(condition: Scalar, if_true: Scalar, if_false: Scalar) -> Scalar:
+    if not isinstance(condition, Value):
+        return if_true if condition else if_false
+    if if_true == if_false:
+        return if_true
+    return node("select", Kind.REAL, condition, if_true, if_false)
+
+
+def minimum(x: Scalar, bound: Scalar) -> Scalar:
+    """NaN if x is NaN."""
+    return x if _is(bound, math.inf) else where(less(bound, x), bound, x)
+
+
+def maximum(x: Scalar, bound: Scalar) -> Scalar:
+    """NaN if x is NaN."""
+    return x if _is(bound, -math.inf) else where(less(x, bound), bound, x)
+
+
+def clip(x: Scalar, low: Scalar, high: Scalar) -> Scalar:
+    return minimum(maximum(x, low), high)
+
+
+def _is(x: Scalar, constant: float) -> bool:
+    return isinstance(x, float) and x == constant
+
+
+@_traced(np.less)
+def less(a: Scalar, b: Scalar) -> Scalar:
+    """`a < b` for arrays too, where NumPy's own operator would ask each result for its truth."""
+    return a < b
+
+
+@_traced(np.logical_not)
+def logical_not(mask: Scalar) -> Scalar:
+    return ~mask
+
+
+def all_of(masks: Iterable[Scalar]) -> Scalar:
+    return functools.reduce(lambda a, b: a & b, masks, True)
+
+
+def any_of(masks: Iterable[Scalar]) -> Scalar:
+    return functools.reduce(lambda a, b: a | b, masks, False)
+
+
+def sum_of_squares(values: Iterable[Scalar]) -> Scalar:
+    return sum((x * x for x in values), 0.0)
+
+
+@_traced(np.sqrt)
+def sqrt(x: Scalar) -> Scalar:
+    return node("sqrt", Kind.REAL, x)
+
+
+@_traced(np.rint)
+def rint(x: Scalar) -> Scalar:
+    return node("rint", Kind.REAL, x)
+
+
+# LLVM's vector sin, cos and atan call the scalar ones lane by lane, so these are polynomials.
+
+
+@_traced(np.sin)
+def sin(angle: Scalar) -> Scalar:
+    half_sin, half_cos = _half_angle(angle)
+    return half_sin * half_cos
+
+
+@_traced(np.cos)
+def cos(angle: Scalar) -> Scalar:
+    half_sin, _ = _half_angle(angle)
+    return 1.0 - half_sin * half_sin
+
+
+@_traced(np.arctan2)
+def arctan2(y: Scalar, x: Scalar) -> Scalar:
+    """For x >= 0 only, away from the origin."""
+    for _ in range(2):
+        x = x + sqrt(x * x + y * y)  # halves the angle
+    tangent = y / x
+    series = tuple(4 * (-1) ** k / (2 * k + 1) for k in range(_TAYLOR_TERMS))
+    return tangent * _even_series(tangent, series, math.tan(math.pi / 8))
+
+
+def _half_angle(angle: Scalar) -> tuple[Scalar, Scalar]:
+    """The sine and cosine of half the angle, each times the root of 2, up to a common sign."""
+    turns = angle * (0.5 / math.pi)
+    turns = turns - rint(turns)
+    return turns * _even_series(turns, _TURN[1::2], 0.5), _even_series(turns, _TURN[::2], 0.5)
+
+
+_TAYLOR_TERMS = 26
+_TURN = tuple(
+    math.sqrt(2) * (-1) ** (k // 2) * math.pi**k / math.factorial(k) for k in range(_TAYLOR_TERMS)
+)
+
+
+def _even_series(x: Scalar, series: tuple[float, ...], reach: float) -> Scalar:
+    """The sum of series[k] * x^2k, for |x| <= reach."""
+    total = 0.0
+    for coefficient in reversed(_economize(series, reach * reach, current().dtype)):
+        total = total * (x * x) + coefficient
+    return total
+
+
+@functools.cache
+def _economize(series: tuple[float, ...], reach: float, dtype: np.dtype[Any]) -> list[float]:
+    """The shortest polynomial that equals the series on [0, reach] at this precision."""
+    chebyshev = Polynomial(series).convert(domain=[0, reach], kind=Chebyshev)
+    trimmed = chebyshev.trim(float(np.finfo(dtype).eps) * abs(series[0]) / 2)
+    return [float(c) for c in trimmed.convert(kind=Polynomial).coef]

@@ -1,0 +1,92 @@
+"""Which constraint rows are pushing: how the solver remembers that, and how it revises it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from canter.jit import ops
+from canter.jit.graph import Scalar, current
+from canter.jit.memory import Variable
+
+
+class WarmStart:
+    """What one evaluation hands to the next. All zeros is a cold start."""
+
+    def __init__(self) -> None:
+        self._variables: list[Variable] = []
+        self._cleared = False
+
+    def variable(self) -> Variable:
+        if self._cleared:
+            raise ValueError("Trace the step before the restart, which clears what steps keep.")
+        self._variables.append(Variable())
+        return self._variables[-1]
+
+    def clear(self, lanes: Scalar) -> None:
+        self._cleared = True
+        for variable in self._variables:
+            variable.set(ops.where(lanes, 0.0, variable.get()))
+
+
+class ColdStart(WarmStart):
+    """For an evaluation that has no past."""
+
+    def variable(self) -> Variable:
+        return Variable(0.0)
+
+
+@dataclass(frozen=True)
+class Revision:
+    """The state that a row should have, given the last solution."""
+
+    state: Variable
+    wanted: Scalar
+    violation: Scalar  # how far past the switch its acceleration is, if the two differ
+
+
+def starting_weight(weight: Variable, last_stiffness: Scalar, stiffness: Scalar) -> None:
+    """A one-sided row starts out pushing, unless it was present and slack the last time."""
+    weight.set(ops.where(weight.get() < last_stiffness, 0.0, stiffness))
+
+
+def one_sided(weight: Variable, stiffness: Scalar, residual: Scalar) -> Revision:
+    """A limit or contact pushes while `residual = J qacc - aref` is negative."""
+    return Revision(weight, ops.where(residual < 0.0, stiffness, 0.0), abs(residual))
+
+
+class ReviseAll:
+    """Switch every row that is wrong. This is Newton's method: quick, but it can cycle."""
+
+    def __init__(self, changes: Variable):
+        self._changes = changes
+
+    def __call__(self, revisions: Sequence[Revision]) -> None:
+        changes = [revision.wanted - revision.state.get() for revision in revisions]
+        self._changes.set(self._changes.get() + ops.sum_of_squares(changes))
+        for revision in revisions:
+            revision.state.set(revision.wanted)
+
+
+class ReviseFirst:
+    """Switch only the first wrong row of each lane.
+
+    This is Murty's least-index rule, which cannot cycle when the problem is strictly convex. Its
+    tolerance keeps rounding from switching a row that sits exactly on the edge back and forth.
+    """
+
+    def __init__(self, changes: Variable, iteration: Scalar):
+        self._changes = changes
+        self._tolerance = iteration * iteration * (16 * float(np.finfo(current().dtype).eps))
+
+    def __call__(self, revisions: Sequence[Revision]) -> None:
+        changes = self._changes.get()
+        for revision in revisions:
+            state = revision.state.get()
+            switch = (changes <= 0.0) & (revision.violation > self._tolerance)
+            revision.state.set(ops.where(switch, revision.wanted, state))
+            changes = ops.where(switch, abs(revision.wanted - state), changes)
+        self._changes.set(changes)
+
+
+Rule = ReviseAll | ReviseFirst

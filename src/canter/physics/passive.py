@@ -1,0 +1,62 @@
+"""Forces that need no actuator and no constraint: springs, dampers and the surrounding fluid."""
+
+import math
+
+import numpy as np
+
+from canter.jit.memory import Vector
+from canter.physics import spatial
+from canter.physics.kinematics import Kinematics
+from canter.physics.model import WORLD, Joint, Mass, Model
+from canter.physics.spatial import zeros
+
+_LIGHTEST = 1e-15  # MuJoCo spares lighter bodies the fluid's forces
+
+
+def damping(model: Model) -> Vector:
+    """(nv,)"""
+    return np.asarray(model.mj.dof_damping * model.enabled("damper"))
+
+
+def joint_forces(model: Model, qpos: Vector, qvel: Vector) -> Vector:
+    """(nv,) from springs and dampers."""
+    mj, force = model.mj, -damping(model) * qvel
+    for link in model.links[1:]:
+        stiffness = mj.jnt_stiffness[link.jnt_id] * model.enabled("spring")
+        now, relaxed = qpos[link.qposadr :], mj.qpos_spring[link.qposadr :]
+        if link.joint is not Joint.BALL:
+            force[link.dofs] -= stiffness * (now[0] - relaxed[0])
+        elif stiffness:
+            twist = spatial.relative_quaternion(relaxed[:4], now[:4])
+            axis, angle = spatial.quaternion_axis_angle(twist)
+            force[link.dofs] -= axis * (stiffness * angle)
+    return np.asarray(force)
+
+
+def fluid_wrenches(model: Model, motion: Kinematics) -> Vector:
+    """(links, 6) from MuJoCo's inertia-box model of drag and viscosity."""
+    opt, wrenches = model.mj.opt, zeros(len(model.links), 6)
+    # MuJoCo skips all passive forces when springs and dampers are both off.
+    if not (opt.density or opt.viscosity) or not any(map(model.enabled, ("spring", "damper"))):
+        return wrenches
+    wind = motion.frames[WORLD].mat @ opt.wind
+    for link, mass in zip(model.body_link, model.body_masses, strict=True):
+        if link != WORLD and mass.total >= _LIGHTEST:
+            frame, velocity = motion.frames[link], motion.cvel[link]
+            center, axes = frame.place(mass.center), frame.mat @ mass.axes
+            linear = (spatial.at_point(velocity, center) - wind) @ axes
+            force, torque = _drag(mass, opt.density, opt.viscosity, linear, velocity[:3] @ axes)
+            wrenches[link] += spatial.wrench_at(center, axes @ force, axes @ torque)
+    return wrenches
+
+
+def _drag(
+    mass: Mass, density: float, viscosity: float, linear: Vector, angular: Vector
+) -> tuple[Vector, Vector]:
+    """Force and torque on the box of equal inertia, along its axes."""
+    half = np.sqrt(np.maximum(mass.moments.sum() - 2 * mass.moments, _LIGHTEST) * 1.5 / mass.total)
+    across, other = np.roll(half, 1), np.roll(half, 2)
+    radius = half.mean()
+    force = 2 * density * across * other * abs(linear) + 6 * math.pi * viscosity * radius
+    torque = 0.5 * density * half * (across**4 + other**4) * abs(angular)
+    return -force * linear, -(torque + 8 * math.pi * viscosity * radius**3) * angular

@@ -1,0 +1,74 @@
+"""The Gymnasium tasks that the lanes engine reproduces."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from canter.errors import InputError, UnsupportedError
+from canter.tasks import ant, humanoid, pendulums
+from canter.tasks.half_cheetah import HalfCheetah
+from canter.tasks.hopper import Hopper, HopperV4
+from canter.tasks.stock import TaskSpec
+from canter.tasks.swimmer import Swimmer
+from canter.tasks.task import Task
+from canter.tasks.walker2d import Walker2d, Walker2dV4
+
+COMPILED: dict[str, type[Task]] = {
+    "Ant-v4": ant.AntV4,
+    "Ant-v5": ant.Ant,
+    "HalfCheetah-v4": HalfCheetah,
+    "HalfCheetah-v5": HalfCheetah,
+    "Hopper-v4": HopperV4,
+    "Hopper-v5": Hopper,
+    "Humanoid-v4": humanoid.HumanoidV4,
+    "Humanoid-v5": humanoid.Humanoid,
+    "HumanoidStandup-v4": humanoid.HumanoidStandupV4,
+    "HumanoidStandup-v5": humanoid.HumanoidStandup,
+    "InvertedDoublePendulum-v4": pendulums.InvertedDoublePendulumV4,
+    "InvertedDoublePendulum-v5": pendulums.InvertedDoublePendulum,
+    "InvertedPendulum-v4": pendulums.InvertedPendulumV4,
+    "InvertedPendulum-v5": pendulums.InvertedPendulum,
+    "Swimmer-v4": Swimmer,
+    "Swimmer-v5": Swimmer,
+    "Walker2d-v4": Walker2dV4,
+    "Walker2d-v5": Walker2d,
+}
+
+# The stock environment deals with these: they give the model, or only affect rendering.
+_NOT_THE_TASKS = {
+    *("xml_file", "frame_skip", "width", "height", "camera_id", "camera_name"),
+    *("default_camera_config", "max_geom", "visual_options"),
+}
+
+
+def task_class(spec: TaskSpec) -> type[Task]:
+    if spec.id not in COMPILED:
+        raise UnsupportedError(f"The lanes engine has no compiled form of {spec.id}.")
+    return COMPILED[spec.id]
+
+
+def compiled_task(spec: TaskSpec, stock: Any) -> Task:
+    """The task on the model of its stock environment, which has accepted the same arguments."""
+    kind = task_class(spec)
+    defaults = {field.name: field.default for field in fields(kind)}
+    arguments = {name: value for name, value in spec.kwargs.items() if name not in _NOT_THE_TASKS}
+    for name, value in arguments.items():
+        if name not in defaults:
+            raise UnsupportedError(f"The lanes engine does not implement the argument {name}.")
+        arguments[name] = _like(defaults[name], value, name)
+    frame_skip = stock.frame_skip
+    if not isinstance(frame_skip, int | np.integer) or frame_skip < 1:
+        raise InputError(f"frame_skip={frame_skip!r} must be a whole number above zero.")
+    return kind(model=stock.model, frame_skip=int(frame_skip), **arguments)
+
+
+def _like(default: Any, value: Any, name: str) -> Any:
+    """The value as the default's type. Gymnasium would only fail on a bad one in mid-episode."""
+    if type(default) is int:  # a body, by number or by name
+        return value
+    given = np.asarray(value, dtype=object)
+    numeric = all(isinstance(x, int | float | np.number | np.bool) for x in given.flat)
+    if not numeric or given.shape != np.shape(default) or np.isnan(given.astype(float)).any():
+        raise InputError(f"{name}={value!r} is not a value like the default, {default!r}.")
+    return tuple(map(float, given)) if isinstance(default, tuple) else type(default)(value)

@@ -1,0 +1,95 @@
+"""What the lanes engine needs to know about a task besides its model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from canter.jit import ops
+from canter.jit.graph import Scalar
+from canter.jit.memory import Vector
+from canter.physics.data import Data
+from canter.tasks.draws import Draws
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """Its fields are the keyword arguments of the Gymnasium environment that it reproduces.
+
+    All methods but `reset` are traced, so they branch with `ops.where`, never on a value.
+    """
+
+    model: Any = field(repr=False)  # an MjModel
+    frame_skip: int
+    reset_noise_scale: float
+
+    normal_velocity_noise: ClassVar[bool] = False
+
+    def reset(self, draws: Draws) -> NDArray[np.float64]:
+        """(episodes, nq + nv) starting states."""
+        nq, nv = self.model.nq, self.model.nv
+        if self.normal_velocity_noise:
+            noise = np.hstack([draws.uniform(nq), draws.normal(nv)])
+        else:
+            noise = draws.uniform(nq + nv)
+        states = self.reset_noise_scale * noise
+        states[:, :nq] += self.model.qpos0
+        return states
+
+    def observe(self, data: Data) -> Iterable[Scalar]:
+        raise NotImplementedError
+
+    def progress(self, data: Data) -> Scalar:
+        """How far the robot has come. Its rate over a step is the `speed` given to `reward`."""
+        return data.qpos[0]
+
+    def reward(self, data: Data, action: Vector, speed: Scalar) -> Scalar:
+        raise NotImplementedError
+
+    def terminated(self, data: Data) -> Scalar:
+        return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runner(Task):
+    """Paid for speed, and charged for effort."""
+
+    forward_reward_weight: float = 1.0
+    ctrl_cost_weight: float
+    exclude_current_positions_from_observation: bool = True
+
+    def posture(self, data: Data, horizontal: int) -> Vector:
+        """qpos, without the coordinates that say where on the floor the robot is."""
+        return data.qpos[horizontal * self.exclude_current_positions_from_observation :]
+
+    def reward(self, data: Data, action: Vector, speed: Scalar) -> Scalar:
+        effort = ops.sum_of_squares(action)
+        return self.forward_reward_weight * speed - self.ctrl_cost_weight * effort
+
+
+@dataclass(frozen=True, kw_only=True)
+class UprightRunner(Runner):
+    """Also paid for each step that it stays healthy."""
+
+    healthy_reward: float = 1.0
+    terminate_when_unhealthy: bool = True
+
+    pays_for_the_fall: ClassVar[bool] = False  # as Gymnasium's v4 does, on the terminating step
+
+    def healthy(self, data: Data) -> Scalar:
+        raise NotImplementedError
+
+    def reward(self, data: Data, action: Vector, speed: Scalar) -> Scalar:
+        paid = self.healthy(data) | (self.pays_for_the_fall and self.terminate_when_unhealthy)
+        return super().reward(data, action, speed) + ops.where(paid, self.healthy_reward, 0.0)
+
+    def terminated(self, data: Data) -> Scalar:
+        return ops.logical_not(self.healthy(data)) & self.terminate_when_unhealthy
+
+
+def inside(x: Scalar, bounds: Range) -> Scalar:
+    return (bounds[0] < x) & (x < bounds[1])
