@@ -1,7 +1,9 @@
 """From what the user wrote to valid settings, or to one error that names every problem."""
 
+import ast
 import difflib
 import json
+import math
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -24,6 +26,7 @@ ALIASES = {
     "env_arg": "env_args",
 }
 
+_WORDS = {"true": True, "false": False, "none": None, "inf": math.inf}
 _FIELDS = {field.name: field for field in fields(Settings)}
 _VALIDATOR = pydantic.TypeAdapter(Settings)
 
@@ -71,17 +74,19 @@ def parse_env_args(pairs: Iterable[str]) -> dict[str, Any]:
 
 
 def _literal(text: str) -> Any:
-    words = {"none": None, "true": True, "false": False}
-    if text.lower() in words:
-        return words[text.lower()]
-    if len(items := text.strip("()[]").split(",")) > 1 or text.startswith("["):
-        return [_literal(item.strip()) for item in items if item.strip()]
-    for number in (int, float):
-        try:
-            return number(text)
-        except ValueError:
-            continue
-    return text.strip("'\"")
+    try:
+        value = ast.literal_eval(_Words().visit(ast.parse(text, mode="eval")))
+    except (SyntaxError, TypeError, ValueError):
+        return text
+    return list(value) if isinstance(value, tuple) else value
+
+
+class _Words(ast.NodeTransformer):
+    """Constants that Python would take for names."""
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        word = node.id.lower()
+        return ast.Constant(_WORDS[word]) if word in _WORDS else node
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -128,7 +133,7 @@ def _interpret(name: str, value: Any) -> Any:
         if not value.strip():
             raise ValueError("should not be empty")
         return _FIELDS[name].metadata.get("parse", str)(value.strip())
-    if name == "env_args":
+    if name == "env_args" and isinstance(value, dict):
         # What a run uses now must be what it reads back from its folder later.
         return json.loads(json.dumps(value, default=_plain))
     return value

@@ -17,9 +17,10 @@ def count(text: str) -> float:
 
 def seconds(text: str) -> float:
     """`90`, `90s`, `1.5m` or `1h30m`."""
-    pattern = rf"(?:(?P<h>{_NUMBER})h)? ?(?:(?P<m>{_NUMBER})m(?:in)?)? ?(?:(?P<s>{_NUMBER})s?)?"
-    match = re.fullmatch(pattern, text.lower())
-    # In `1h30`, the 30 could be minutes or seconds.
-    if not match or re.search(r"h ?[\d.]+$", text.lower()):
+    if re.fullmatch(_NUMBER, text):
+        return float(text)
+    pattern = rf"(?:(?P<h>{_NUMBER})h)?(?:(?P<m>{_NUMBER})m(?:in)?)?(?:(?P<s>{_NUMBER})s)?"
+    match = re.fullmatch(pattern, text.lower().replace(" ", ""))
+    if not match:
         raise ValueError("should be a duration, such as 90s, 10m or 1h30m")
     return sum(float(match[unit] or 0) * size for unit, size in _SECONDS.items())

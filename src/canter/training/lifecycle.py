@@ -72,6 +72,7 @@ def resume(
                 f"more than its {state.search.iteration:,} iterations, {state.search.steps:,} "
                 f"steps or {state.seconds:.1f} s."
             )
+            Writer(run).save(state, [])  # restores a policy file that was lost
             return run
         _check_provenance(manifest)
         with Arena(manifest.settings) as arena:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from time import perf_counter
 
-from canter.runs.checkpoint import Checkpoint
+from canter.runs.checkpoint import Checkpoint, Evaluation
 from canter.runs.documents import Manifest
 from canter.runs.metrics import Row
 from canter.runs.writer import Writer
@@ -62,7 +62,8 @@ def run_loop(
             if callback and callback(_progress(state, outcome, settings)):
                 stop = "callback"
                 break
-        state = _close(arena, settings.seed, state)
+        closing = _closing_evaluation(arena, settings.seed, state)
+        state = replace(state, seconds=perf_counter() - origin, closing=closing)
     finally:
         writer.save(state, rows)
     diagnoses.at_end(state)
@@ -89,18 +90,18 @@ def _advance(
 ) -> tuple[Checkpoint, Outcome]:
     seed, goal = manifest.settings.seed, manifest.settings.target
     search, outcome = iterate(arena.engine, manifest, state.search)
-    state = replace(state, search=search, closing=None)
+    state = replace(state, search=search, seconds=perf_counter() - origin, closing=None)
     if selection.is_due(search, state.latest):
         state = selection.record(state, selection.assess(arena, seed, search))
     if goal is not None and target.is_due(state, outcome, goal):
         state = replace(state, target_test=target.run_test(arena, seed, state, goal))
-    return replace(state, seconds=perf_counter() - origin), outcome
+    return state, outcome
 
 
-def _close(arena: Arena, seed: int, state: Checkpoint) -> Checkpoint:
+def _closing_evaluation(arena: Arena, seed: int, state: Checkpoint) -> Evaluation:
     if state.latest.iteration == state.search.iteration:
-        return replace(state, closing=state.latest)
-    return replace(state, closing=selection.assess(arena, seed, state.search).evaluation)
+        return state.latest
+    return selection.assess(arena, seed, state.search).evaluation
 
 
 def _nearest_budget(state: Checkpoint, settings: Settings) -> tuple[float, str]:
