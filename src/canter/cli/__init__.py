@@ -1,5 +1,6 @@
 """The command line. Progress goes to stderr, results to stdout."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -11,6 +12,8 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     command, arguments = parse_arguments(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a folder's name may not fit the locale
     try:
         from canter.cli.commands import COMMANDS  # here, so that --help need not wait for it
 

@@ -74,7 +74,7 @@ def showing_progress() -> Iterator[Callback]:
 def describe(progress: Progress) -> str:
     left = timedelta(seconds=round(progress.seconds * (1 / progress.fraction - 1)))
     return (
-        f"iteration {progress.iteration}  return {progress.best_return:.0f}  "
+        f"iteration {progress.iteration}  return {progress.best_return:z.0f}  "
         f"{abbreviate(progress.steps / progress.seconds)} steps/s  {left} left"
     )
 
