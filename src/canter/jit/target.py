@@ -26,13 +26,7 @@ class Target:
     @property
     def vector_bits(self) -> int:
         features = self.features.split(",")
-        return (
-            512
-            if "+avx512f" in features
-            else 256
-            if "+avx" in features or "+avx2" in features
-            else 128
-        )
+        return 512 if "+avx512f" in features else 256 if "+avx2" in features else 128
 
     def compile(self, ir: str) -> bytes:
         """An object file. The IR is already simplified, so it goes straight to code generation."""
@@ -62,14 +56,17 @@ def _initialize_llvm() -> None:
     llvm.initialize_all_asmprinters()
 
 
+def runnable_levels() -> list[str]:
+    features = llvm.get_host_cpu_features()
+    return [level for level, needs in _LEVELS.items() if all(map(features.get, needs))]
+
+
 def host() -> Target:
     """This machine's CPU, or the lesser one that CANTER_CPU names."""
-    triple, features = llvm.get_process_triple(), llvm.get_host_cpu_features()
-    level = os.environ.get("CANTER_CPU")
+    triple, level = llvm.get_process_triple(), os.environ.get("CANTER_CPU")
     if not level:
-        return Target(triple, llvm.get_host_cpu_name(), features.flatten())
-    runnable = [name for name, needs in _LEVELS.items() if all(map(features.get, needs))]
-    if level not in runnable:
+        return Target(triple, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
+    if level not in (runnable := runnable_levels()):
         choices = f"set it to one of {', '.join(runnable)}, or unset it" if runnable else "unset it"
         raise InputError(f"This machine cannot run code for CANTER_CPU={level!r}; {choices}.")
     return Target(triple, level, ",".join(f"+{feature}" for feature in _LEVELS[level]))
