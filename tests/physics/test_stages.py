@@ -10,7 +10,6 @@ from traced import run_traced
 
 from canter.physics import passive, solver
 from canter.physics.active_set import ColdStart
-from canter.physics.articulated import Articulated
 from canter.physics.data import Data
 from canter.physics.forward import Forward
 from canter.physics.simulation import Simulation
@@ -56,13 +55,12 @@ def our_stages(mj, states):
         forward = Forward(model, qpos, qvel, ctrl, ColdStart())
         data, dynamics = Data(qpos, qvel, forward, True), forward.dynamics
         fluid = passive.fluid_wrenches(model, forward.motion)
-        mass = Articulated(model, dynamics.cdof, dynamics.inertias, mj.dof_armature)
         return {
             **{name: getattr(data, name) for name in SMOOTH_FIELDS + CONSTRAINED_FIELDS},
             "qfrc_bias": on_joints(model, dynamics.cdof, fluid - dynamics.wrenches),
             "qfrc_passive": on_joints(model, dynamics.cdof, fluid)
             + passive.joint_forces(model, qpos, qvel),
-            "solveM": mass.solve(qvel),
+            "solveM": solver.solve_free(model, dynamics, 0, qvel),
             "qacc": forward.qacc,
         }
 

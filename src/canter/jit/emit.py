@@ -54,7 +54,7 @@ done:
   ret void
 }}
 
-define internal void @copy(ptr %to, i64 %to_stride, ptr %from, i64 %from_stride, i64 %size) #0 {{
+define internal void @copy(ptr %to, i64 %to_stride, ptr %from, i64 %from_stride, i64 %size) nounwind {{
 start:
   br label %next
 next:
@@ -72,13 +72,15 @@ done:
   ret void
 }}
 
+; Unless the stack is aligned, LLVM spills vectors across cache lines.
 define internal void @program(ptr noalias %workspace, ptr %arguments, i64 %group) #0 {{
 start:
 {body}
   ret void
 }}
 
-attributes #0 = {{ nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" }}
+attributes #0 = {{ nounwind alignstack=64 "frame-pointer"="all"
+                   "min-legal-vector-width"="512" "prefer-vector-width"="512" }}
 """
 
 
@@ -189,10 +191,12 @@ class _Emitter:
         real, total = self.real, ""
         for term in terms:
             a, *rest = map(self._operand, term.factors)
+            if rest and not total:
+                a = self._let(f"fmul {real} {a}, {rest.pop()}")
             if term.negative:
-                a = self._let(f"fneg {real} {a}")
+                a = self._let(f"fneg nsz {real} {a}")
             if not total:
-                total = self._let(f"fmul {real} {a}, {rest[0]}") if rest else a
+                total = a
             elif rest:
                 operands = f"{real} {a}, {real} {rest[0]}, {real} {total}"
                 total = self._let(f"call nsz {real} @llvm.fmuladd.{self.suffix}({operands})")

@@ -45,9 +45,10 @@ class Revision:
     violation: Scalar  # how far past the switch its acceleration is, if the two differ
 
 
-def starting_weight(weight: Variable, last_stiffness: Scalar, stiffness: Scalar) -> None:
-    """A one-sided row starts out pushing, unless it was present and slack the last time."""
-    weight.set(ops.where(weight.get() < last_stiffness, 0.0, stiffness))
+def starting_weight(weight: Variable, was_present: Scalar, stiffness: Scalar, aref: Scalar) -> None:
+    """Guess that a one-sided row does what it last did or, if it is new, what it would at rest."""
+    pushing = ops.where(was_present, weight.get(), aref) > 0.0
+    weight.set(ops.where(pushing, stiffness, 0.0))
 
 
 def one_sided(weight: Variable, stiffness: Scalar, residual: Scalar) -> Revision:

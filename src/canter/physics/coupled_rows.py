@@ -71,14 +71,14 @@ class CoupledRows:
 
             ends = row.first_link * len(self._model.links) + row.second_link
             same = (number < self._last_count) & (abs(ends - self._ends[slot]) <= 0.0)
-            last_stiffness = ops.where(same, self._stiffness[slot], 0.0)
-            starting_weight(Variable.at(self._weights, slot), last_stiffness, row.stiffness)
+            starting_weight(Variable.at(self._weights, slot), same, row.stiffness, self._aref[slot])
             self._ends[slot], self._stiffness[slot] = ends, row.stiffness
             self._slots.set(slot + 1)
             loop.again_if(flow.any_lane(number + 1.0 < count))
 
-    def correct(self, system: Articulated, scaled: Vector) -> Vector:
-        """Add the pushing rows to a solution that is halfway between `inward` and `outward`."""
+    def correct(self, system: Articulated) -> Vector:
+        """`system.scaled`, as it would be with the pushing rows."""
+        scaled = system.scaled
         solution, response = Buffer(len(scaled)), Buffer(len(scaled))
         solution.set(scaled)
         updates = Variable(0, Kind.INDEX)

@@ -99,8 +99,9 @@ class Data:
     def _plane_wrenches(self) -> Vector:
         _, cacc = self._forward.solution
         wrenches = zeros(self._forward.model.mj.nbody, 6)
-        for contact in self._forward.constraints.contacts:
-            wrenches[contact.body] += contact.wrench(cacc)
+        for contacts, acceleration in zip(self._forward.constraints.contacts, cacc, strict=True):
+            for contact in contacts.members:
+                wrenches[contact.body] += contact.wrench(acceleration)
         return wrenches
 
     @cached_property

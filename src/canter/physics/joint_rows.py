@@ -36,7 +36,7 @@ class Limit:
 
         self._weight = warm.variable()
         last_stiffness = warm.variable()
-        starting_weight(self._weight, last_stiffness.get(), self._stiffness)
+        starting_weight(self._weight, last_stiffness.get() > 0.0, self._stiffness, 1.0)
         last_stiffness.set(self._stiffness)
 
     def linearize(self) -> tuple[Scalar, Scalar]:

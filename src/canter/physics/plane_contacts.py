@@ -27,13 +27,13 @@ class PlaneContact:
         level = normal @ (frame.pos - plane.pos)
         dist = level + normal @ frame.mat @ probe.center - probe.radius
         touching = dist < pair.margin
-        self._near = flow.any_lane(touching)
+        self.near = flow.any_lane(touching)
 
         # Cleared outside the branch, so that a lane's warm start does not depend on it being taken.
         stiffness_memory = warm.variable()
         last_stiffness = stiffness_memory.get()
         stiffness_memory.set(0.0)
-        with flow.when(self._near):
+        with flow.when(self.near):
             point = frame.place(probe.center) - normal * (probe.radius + dist / 2)
             velocity = at_point(motion.cvel[self.link], point)
             stiffness, spring = pair.softness.at_depth(pair.margin - dist)
@@ -43,26 +43,25 @@ class PlaneContact:
             tangents = _tangents(model, motion, pair, probe)
             edges, self._shares = _edges(pair, normal, tangents, velocity)
             self._weights = [warm.variable() for _ in edges]
-            for weight, share in zip(self._weights, self._shares, strict=True):
-                starting_weight(weight, last_stiffness * share, stiffness * share)
+            aref = spring - edges @ velocity * pair.softness.damper
+            for weight, share, reference in zip(self._weights, self._shares, aref, strict=True):
+                starting_weight(weight, last_stiffness > 0.0, stiffness * share, reference)
             self._stiffness = stiffness_memory
-            self._point, self._edges = Kept(point), Kept(edges)
-            self._aref = Kept(spring - edges @ velocity * pair.softness.damper)
+            self._point, self._edges, self._aref = Kept(point), Kept(edges), Kept(aref)
 
-    def stiffen(self, inertia: Vector, wrench: Vector) -> tuple[Vector, Vector]:
-        """Add the pushing rows to the link's inertia, and their references to its wrench."""
+    def stiffen(self, load: Vector) -> Vector:
+        """Add the pushing rows to a link's inertia and wrench, which are given end to end."""
 
-        def add(both: Vector) -> Vector:
+        def add(load: Vector) -> Vector:
             point, edges = self._point.get(), self._edges.get()
             weighted = edges.T * vector(*(weight.get() for weight in self._weights))
             more = spatial.inertia_at(point, spatial.symmetric_product(weighted, edges.T))
-            return both + np.append(more, spatial.wrench_at(point, weighted @ self._aref.get()))
+            return load + np.append(more, spatial.wrench_at(point, weighted @ self._aref.get()))
 
-        both = flow.update_when(self._near, np.append(inertia, wrench), add)
-        return both[:36].reshape(6, 6), both[36:]
+        return flow.update_when(self.near, load, add)
 
     def revise(self, cacc: Vector, rule: Rule) -> None:
-        with flow.when(self._near):
+        with flow.when(self.near):
             rows = zip(self._weights, self._shares, self._residuals(cacc), strict=True)
             stiffness = self._stiffness.get()
             rule([one_sided(weight, stiffness * share, r) for weight, share, r in rows])
@@ -74,16 +73,41 @@ class PlaneContact:
             forces = -vector(*(weight.get() for weight in self._weights)) * self._residuals(cacc)
             return spatial.wrench_at(self._point.get(), forces @ self._edges.get())
 
-        return flow.update_when(self._near, zeros(6), push)
+        return flow.update_when(self.near, zeros(6), push)
 
     def _residuals(self, cacc: Vector) -> Vector:
-        acceleration = at_point(cacc[self.link], self._point.get())
+        acceleration = at_point(cacc, self._point.get())
         return np.asarray(self._edges.get() @ acceleration - self._aref.get())
+
+
+class LinkContacts:
+    """All of one link's contacts. Most links are clear of the ground, and one branch skips them."""
+
+    def __init__(self, members: list[PlaneContact]):
+        self.members = members
+        self._near = ops.any_of(contact.near for contact in members)
+
+    def stiffen(self, inertia: Vector, wrench: Vector) -> tuple[Vector, Vector]:
+        def add(load: Vector) -> Vector:
+            for contact in self.members:
+                load = contact.stiffen(load)
+            return load
+
+        if not self.members:
+            return inertia, wrench
+        load = flow.update_when(self._near, np.append(inertia, wrench), add)
+        return load[:36].reshape(6, 6), load[36:]
+
+    def revise(self, cacc: Vector, rule: Rule) -> None:
+        if self.members:
+            with flow.when(self._near):
+                for contact in self.members:
+                    contact.revise(cacc, rule)
 
 
 def plane_contacts(
     model: Model, motion: Kinematics, pairs: list[Pair], warm: WarmStart
-) -> list[PlaneContact]:
+) -> list[LinkContacts]:
     contacts = []
     for pair in pairs:
         geom = pair.geoms[1]
@@ -92,7 +116,8 @@ def plane_contacts(
         find = collision.AGAINST_PLANE[pair.shapes[1]]
         probes = find(model.geom_frames[geom], model.mj.geom_size[geom], normal)
         contacts += [PlaneContact(model, motion, pair, probe, warm) for probe in probes]
-    return contacts
+    links = range(len(model.links))
+    return [LinkContacts([c for c in contacts if c.link == link]) for link in links]
 
 
 def _plane(model: Model, motion: Kinematics, pair: Pair) -> Frame:

@@ -8,7 +8,7 @@ from canter.jit.graph import Scalar, is_zero
 from canter.jit.memory import Buffer, Lookup, Vector
 from canter.physics import passive, spatial
 from canter.physics.active_set import ColdStart, WarmStart
-from canter.physics.articulated import Articulated
+from canter.physics.solver import solve_free
 from canter.physics.data import Data
 from canter.physics.forward import Forward
 from canter.physics.model import Joint, Model
@@ -54,10 +54,8 @@ class Simulation:
             damping = damping * 0
         if not all(map(is_zero, damping)):
             # (M + h B) a' = M a, so a' = a - (M + h B)^-1 h B a, and no force is needed again.
-            extra, dynamics = damping * timestep, forward.dynamics
-            diagonal = model.mj.dof_armature + extra
-            system = Articulated(model, dynamics.cdof, dynamics.inertias, diagonal)
-            qacc = qacc - system.solve(extra * qacc)
+            extra = damping * timestep
+            qacc = qacc - solve_free(model, forward.dynamics, extra, extra * qacc)
         qvel = forward.qvel + qacc * timestep
         self.state.set([*self._displace(forward.qpos, qvel * timestep), *qvel])
         return forward

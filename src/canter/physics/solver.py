@@ -15,7 +15,8 @@ from canter.physics.articulated import Articulated
 from canter.physics.coupled_rows import CoupledRows
 from canter.physics.joint_rows import JointRow
 from canter.physics.model import Model
-from canter.physics.plane_contacts import PlaneContact
+from canter.physics.plane_contacts import LinkContacts
+from canter.physics.spatial import zeros
 
 # Almost every solve ends within a few Newton steps. One that is still going may be cycling.
 NEWTON_ITERATIONS = 10
@@ -36,13 +37,13 @@ class Dynamics:
 @dataclass(frozen=True)
 class Constraints:
     joint_rows: list[JointRow]
-    contacts: list[PlaneContact]
+    contacts: list[LinkContacts]  # with planes, for each link
     coupled: CoupledRows | None
 
     def revise(self, qacc: Vector, cacc: Vector, rule: Rule) -> None:
         rule([row.revision(qacc[row.dof]) for row in self.joint_rows])
-        for contact in self.contacts:
-            contact.revise(cacc, rule)
+        for contacts, acceleration in zip(self.contacts, cacc, strict=True):
+            contacts.revise(acceleration, rule)
         if self.coupled:
             self.coupled.revise(qacc, rule)
 
@@ -63,18 +64,23 @@ def solve(model: Model, dynamics: Dynamics, constraints: Constraints) -> tuple[V
 def _solve_active_set(
     model: Model, dynamics: Dynamics, constraints: Constraints
 ) -> tuple[Vector, Vector]:
-    inertias, wrenches = list(dynamics.inertias), dynamics.wrenches.copy()
-    for contact in constraints.contacts:
-        link = contact.link
-        inertias[link], wrenches[link] = contact.stiffen(inertias[link], wrenches[link])
+    def load(link: int) -> tuple[Vector, Vector]:
+        return constraints.contacts[link].stiffen(dynamics.inertias[link], dynamics.wrenches[link])
+
     diagonal, force = model.mj.dof_armature.astype(object), dynamics.force.copy()
     for row in constraints.joint_rows:
         weight, offset = row.linearize()
         diagonal[row.dof] += weight
         force[row.dof] += offset
 
-    system = Articulated(model, dynamics.cdof, inertias, diagonal)
-    scaled = system.inward(force, wrenches) * system.inverse_pivots
-    if constraints.coupled:
-        scaled = constraints.coupled.correct(system, scaled)
-    return system.outward(scaled)
+    system = Articulated(model, dynamics.cdof, load, diagonal, force)
+    return system.outward(constraints.coupled.correct(system) if constraints.coupled else system.scaled)
+
+
+def solve_free(model: Model, dynamics: Dynamics, extra: Vector, force: Vector) -> Vector:
+    """Solve (M + diag(extra)) x = force."""
+    diagonal = model.mj.dof_armature + extra
+    system = Articulated(
+        model, dynamics.cdof, lambda link: (dynamics.inertias[link], zeros(6)), diagonal, force
+    )
+    return system.outward(system.scaled)[0]
