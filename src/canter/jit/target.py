@@ -54,6 +54,8 @@ class Target:
 def _initialize_llvm() -> None:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
+    # Sinking a result past a branch keeps all its operands alive instead, and so spills them.
+    llvm.set_option("canter", "-disable-machine-sink")
 
 
 def runnable_levels() -> list[str]:

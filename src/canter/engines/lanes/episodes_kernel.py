@@ -32,6 +32,7 @@ class Arrays(NamedTuple, Generic[T]):
 
 
 RETURN, SEARCH_RETURN, LENGTH, DIVERGED = TALLIES = range(4)
+MOST_UNROLLED = 20  # inputs in each pass of the policy's loop
 
 
 class EpisodesKernel:
@@ -70,13 +71,17 @@ class EpisodesKernel:
         n, outputs = self._environment.observation.size, Buffer(self._actions.size)
         outputs.set(np.zeros(outputs.size))
         share = 1.0 / self._tallies[LENGTH]
-        with flow.count(n) as i:
-            x, mean = self._environment.observation[i], self._observation_mean[i]
-            self._observation_mean[i] = new_mean = mean + (x - mean) * share
-            self._observation_m2[i] += (x - mean) * (x - new_mean)
-            normalized = (x - self._mean[i]) * self._scale[i]
-            for output in range(outputs.size):
-                outputs[output] += self._weights[i + output * n] * normalized
+        unrolled = max(size for size in range(1, MOST_UNROLLED + 1) if n % size == 0)
+        with flow.count(n // unrolled) as chunk:
+            totals = outputs.get()
+            for offset in range(unrolled):
+                i = chunk * unrolled + offset
+                x, mean = self._environment.observation[i], self._observation_mean[i]
+                self._observation_mean[i] = new_mean = mean + (x - mean) * share
+                self._observation_m2[i] += (x - mean) * (x - new_mean)
+                weights = np.array([self._weights[i + row * n] for row in range(outputs.size)])
+                totals += weights * ((x - self._mean[i]) * self._scale[i])
+            outputs.set(totals)
         bounds = zip(outputs.get(), self._actions.low, self._actions.high, strict=True)
         return np.array([ops.clip(*bounded) for bounded in bounds])
 
