@@ -48,13 +48,13 @@ def when(flag: Value) -> Iterator[None]:
 def update_when(flag: Value, values: Vector, update: Callable[[Vector], Vector]) -> Vector:
     """`update(values)` if the flag holds, else `values`, without a trip through memory."""
     with _nested(Block(condition=flag)) as block:
-        updated = update(values)
+        pairs = list(zip(update(values).flat, values.flat, strict=True))
     merged = {
         (new, old): old if new == old else current().record("merge", Kind.REAL, new, old, block)
-        for new, old in dict.fromkeys(zip(updated, values, strict=True))
+        for new, old in dict.fromkeys(pairs)
     }
     block.close()
-    return np.array([merged[pair] for pair in zip(updated, values, strict=True)])
+    return np.array([merged[pair] for pair in pairs], dtype=object).reshape(values.shape)
 
 
 class Loop:
@@ -93,6 +93,6 @@ def lanes_of(mask: Value) -> Iterator[Value]:
         yield lane
 
 
-def fill(buffer: Buffer, value: Scalar, mask: Value) -> None:
-    with count(buffer.size) as index:
+def fill(buffer: Buffer, value: Scalar, mask: Scalar) -> None:
+    with count(buffer.size) if buffer.size > 1 else nullcontext(0) as index:
         buffer.put(index, value, mask)

@@ -5,35 +5,40 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from canter.jit import ops
+from canter.jit import flow, ops
 from canter.jit.graph import Scalar, current
-from canter.jit.memory import Variable
+from canter.jit.memory import Buffer, Variable
 
 
 class WarmStart:
     """What one evaluation hands to the next. All zeros is a cold start."""
 
     def __init__(self) -> None:
-        self._variables: list[Variable] = []
+        self._buffers: list[Buffer] = []
         self._cleared = False
 
-    def variable(self) -> Variable:
+    def buffer(self, size: int) -> Buffer:
         if self._cleared:
             raise ValueError("Trace the step before the restart, which clears what steps keep.")
-        self._variables.append(Variable())
-        return self._variables[-1]
+        self._buffers.append(Buffer(size))
+        return self._buffers[-1]
+
+    def variable(self) -> Variable:
+        return Variable.at(self.buffer(1), 0)
 
     def clear(self, lanes: Scalar) -> None:
         self._cleared = True
-        for variable in self._variables:
-            variable.set(ops.where(lanes, 0.0, variable.get()))
+        for buffer in self._buffers:
+            flow.fill(buffer, 0.0, lanes)
 
 
 class ColdStart(WarmStart):
     """For an evaluation that has no past."""
 
-    def variable(self) -> Variable:
-        return Variable(0.0)
+    def buffer(self, size: int) -> Buffer:
+        buffer = Buffer(size)
+        flow.fill(buffer, 0.0, True)
+        return buffer
 
 
 @dataclass(frozen=True)

@@ -2,41 +2,59 @@
 
 This is Featherstone's articulated-body recursion, read as a factorisation L D L'. It takes any
 symmetric 6x6 inertia for a link, so a contact with the ground is just more inertia.
+
+A load is a link's inertia with the wrench on it as a seventh column.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from canter.jit.graph import Scalar
-from canter.jit.memory import Vector
+import numpy as np
+
+from canter.jit import flow
+from canter.jit.graph import Scalar, Value
+from canter.jit.memory import Kept, Vector
 from canter.physics.model import Model
 from canter.physics.spatial import symmetric_product, zeros
 
-# Gives a link's own inertia and the wrench on it. It is asked only when that link's turn has come,
-# so that the answer can stay in registers.
-Load = Callable[[int], tuple[Vector, Vector]]
-
 
 class Articulated:
-    """Factorises from the leaves inward, and reduces the forces in the same sweep."""
+    """Give it each link, children before parents, and then ask for the `outward` sweep."""
 
-    def __init__(self, model: Model, cdof: Vector, load: Load, diagonal: Vector, force: Vector):
+    def __init__(self, model: Model, cdof: Vector):
         self._model, self._cdof = model, cdof
-        self.inverse_pivots = zeros(len(cdof))  # 1 / D
-        self._coupling = zeros(len(cdof), 6)  # each dof's acceleration per parent acceleration
-        self.scaled = zeros(len(cdof))  # the forces, after the inverses of L and D
-        inertias, wrenches = zeros(len(model.links), 6, 6), zeros(len(model.links), 6)
-        for index in reversed(model.moving_links):
-            link, (inertia, wrench) = model.links[index], load(index)
-            inertia, wrench = inertia + inertias[index], wrench + wrenches[index]
-            for dof in reversed(link.dofs):
-                momentum = inertia @ cdof[dof]
-                self.inverse_pivots[dof] = 1.0 / (cdof[dof] @ momentum + diagonal[dof])
-                self._coupling[dof] = momentum * self.inverse_pivots[dof]
-                inertia = inertia - symmetric_product(self._coupling[dof], momentum)
-                reduced, wrench = self._absorb(dof, force[dof], wrench)
-                self.scaled[dof] = reduced * self.inverse_pivots[dof]
-            inertias[link.parent] += inertia
-            wrenches[link.parent] += wrench
+        self._from_children = zeros(len(model.links), 6, 7)
+        self._factors = zeros(len(cdof), 8)
+        self._coupling = self._factors[:, :6]  # each dof's acceleration per parent acceleration
+        self.inverse_pivots = self._factors[:, 6]  # 1 / D
+        self.scaled = self._factors[:, 7]  # the forces, after the inverses of L and D
+
+    def with_children(self, index: int, load: Vector) -> Vector:
+        return np.asarray(load + self._from_children[index])
+
+    def eliminate(self, index: int, load: Vector, diagonal: Vector, force: Vector) -> None:
+        """Factorise the link's dofs, and pass what remains of its load to its parent."""
+        link, inertia, wrench = self._model.links[index], load[:, :6], load[:, 6]
+        for dof in reversed(link.dofs):
+            momentum = inertia @ self._cdof[dof]
+            self.inverse_pivots[dof] = 1.0 / (self._cdof[dof] @ momentum + diagonal[dof])
+            self._coupling[dof] = momentum * self.inverse_pivots[dof]
+            inertia = inertia - symmetric_product(self._coupling[dof], momentum)
+            reduced, wrench = self._absorb(dof, force[dof], wrench)
+            self.scaled[dof] = reduced * self.inverse_pivots[dof]
+        self._from_children[link.parent] += np.column_stack([inertia, wrench])
+
+    @contextmanager
+    def only_when(self, changed: Value, limb: range) -> Iterator[None]:
+        """The body eliminates a limb. If that has not changed, its last results are used again."""
+        links = self._model.links
+        parent, dofs = links[limb[0]].parent, range(links[limb[0]].dofs[0], links[limb[-1]].dofs.stop)
+        siblings = self._from_children[parent].copy()
+        self._from_children[parent] = 0.0
+        with flow.when(changed):
+            yield
+            factors, passed_on = Kept(self._factors[dofs]), Kept(self._from_children[parent])
+        self._factors[dofs], self._from_children[parent] = factors.get(), siblings + passed_on.get()
 
     def inward(self, force: Vector) -> Vector:
         """Apply the inverse of L to other joint forces."""

@@ -6,12 +6,12 @@ from canter.jit import flow
 from canter.jit.memory import Lookup, Vector
 from canter.physics import collision, spatial
 from canter.physics.active_set import WarmStart
-from canter.physics.collision import Segment
+from canter.physics.broad_phase import each_touch
 from canter.physics.coupled_rows import CoupledRows, Row
 from canter.physics.joint_rows import limit_softness, limited_links
 from canter.physics.kinematics import Kinematics
 from canter.physics.model import WORLD, Joint, Model
-from canter.physics.pairs import Pair, shape
+from canter.physics.pairs import Pair
 from canter.physics.softness import Softness
 from canter.physics.spatial import vector
 
@@ -29,11 +29,8 @@ def couplings(
     rows = CoupledRows(model, len(balls) + sum(pair.rows for pair in pairs), between, warm)
     for ball in balls:
         _limit_ball(model, motion, ball, qpos, rows)
-    if pairs:
-        segments = Lookup(_segment(model, motion, geom) for geom in _geoms(pairs))
-        for condim in sorted({pair.condim for pair in pairs}):
-            alike = [pair for pair in pairs if pair.condim == condim]
-            _collide(model, motion, alike, _geoms(pairs), segments, rows)
+    for condim in sorted({pair.condim for pair in pairs}):
+        _collide(model, motion, [pair for pair in pairs if pair.condim == condim], warm, rows)
     rows.assemble(motion.cdof, qvel)
     return rows
 
@@ -51,50 +48,21 @@ def _limit_ball(
         rows.add(depth > 0.0, torque, row)
 
 
-def _geoms(pairs: list[Pair]) -> list[int]:
-    return sorted({geom for pair in pairs for geom in pair.geoms})
-
-
-def _segment(model: Model, motion: Kinematics, geom: int) -> Vector:
-    """Its centre, axis and half length, end to end."""
-    frame = motion.frames[model.geom_link[geom]] @ model.geom_frames[geom]
-    is_capsule = shape(model.mj, geom) == "capsule"
-    size = model.mj.geom_size[geom]
-    return vector(*frame.pos, *(frame.mat[:, 2] * is_capsule), size[1] * is_capsule)
-
-
 def _collide(
-    model: Model,
-    motion: Kinematics,
-    pairs: list[Pair],
-    geoms: list[int],
-    segments: Lookup,
-    rows: CoupledRows,
+    model: Model, motion: Kinematics, pairs: list[Pair], warm: WarmStart, rows: CoupledRows
 ) -> None:
-    """One loop for all the pairs, since a copy for each would outgrow the instruction cache."""
-    mj = model.mj
-    members = Lookup([geoms.index(geom) for geom in pair.geoms] for pair in pairs)
-    radii = Lookup(mj.geom_size[list(pair.geoms), 0] for pair in pairs)
-    reaches = Lookup([mj.geom_size[list(pair.geoms), 0].sum() + pair.margin] for pair in pairs)
-    with flow.count(len(pairs)) as index:
-        a, b = (segments[member] for member in members[index])
-        start, gap = collision.closest_points(*(Segment(s[:3], s[3:6], s[6]) for s in (a, b)))
-        (reach,) = reaches[index]
-        touching = gap @ gap < reach * reach
-        with flow.when(flow.any_lane(touching)):
-            length = spatial.norm(gap)
-            normal, (first_radius, second_radius) = gap / length, radii[index]
-            point = start + normal * ((length + first_radius - second_radius) / 2)
-            softness = Softness(*Lookup(pair.softness for pair in pairs)[index])
-            ends = Lookup(_ends(model, pair) for pair in pairs)[index]
-            row = Row(*ends, *softness.at_depth(reach - length), softness.damper)
-            directions = [normal]
-            if pairs[0].condim > 1:
-                (friction,) = Lookup([pair.friction] for pair in pairs)[index]
-                tangents = collision.default_tangents(normal, motion.frames[WORLD].mat)
-                directions = collision.pyramid(normal, tangents, friction)
-            for direction in directions:
-                rows.add(touching, spatial.wrench_at(point, direction), row)
+    """The pairs all have the same condim."""
+    with each_touch(model, motion, pairs, warm) as touch:
+        softness = Softness(*Lookup(pair.softness for pair in pairs)[touch.pair])
+        ends = Lookup(_ends(model, pair) for pair in pairs)[touch.pair]
+        row = Row._make([*ends, *softness.at_depth(touch.depth), softness.damper])
+        directions = [touch.normal]
+        if pairs[0].condim > 1:
+            (friction,) = Lookup([pair.friction] for pair in pairs)[touch.pair]
+            tangents = collision.default_tangents(touch.normal, motion.frames[WORLD].mat)
+            directions = collision.pyramid(touch.normal, tangents, friction)
+        for direction in directions:
+            rows.add(touch.touching, spatial.wrench_at(touch.point, direction), row)
 
 
 def _ends(model: Model, pair: Pair) -> Vector:

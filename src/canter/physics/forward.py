@@ -46,7 +46,7 @@ class Forward:
         bias = np.array(list(map(Inertia.wrench_for, inertias, motion.cvel, motion.cacc_bias)))
         return Dynamics(
             motion.cdof,
-            [inertia.about_origin() for inertia in inertias],
+            np.array([inertia.about_origin() for inertia in inertias]),
             passive.fluid_wrenches(model, motion) - bias,
             passive.joint_forces(model, self.qpos, self.qvel) + self.actuation.qfrc_actuator,
         )

@@ -50,13 +50,14 @@ class PlaneContact:
             self._point, self._edges, self._aref = Kept(point), Kept(edges), Kept(aref)
 
     def stiffen(self, load: Vector) -> Vector:
-        """Add the pushing rows to a link's inertia and wrench, which are given end to end."""
+        """Add the pushing rows to a link's load: its inertia and wrench."""
 
         def add(load: Vector) -> Vector:
             point, edges = self._point.get(), self._edges.get()
             weighted = edges.T * vector(*(weight.get() for weight in self._weights))
             more = spatial.inertia_at(point, spatial.symmetric_product(weighted, edges.T))
-            return load + np.append(more, spatial.wrench_at(point, weighted @ self._aref.get()))
+            wrench = spatial.wrench_at(point, weighted @ self._aref.get())
+            return np.asarray(load + np.column_stack([more, wrench]))
 
         return flow.update_when(self.near, load, add)
 
@@ -87,16 +88,13 @@ class LinkContacts:
         self.members = members
         self._near = ops.any_of(contact.near for contact in members)
 
-    def stiffen(self, inertia: Vector, wrench: Vector) -> tuple[Vector, Vector]:
+    def stiffen(self, load: Vector) -> Vector:
         def add(load: Vector) -> Vector:
             for contact in self.members:
                 load = contact.stiffen(load)
             return load
 
-        if not self.members:
-            return inertia, wrench
-        load = flow.update_when(self._near, np.append(inertia, wrench), add)
-        return load[:36].reshape(6, 6), load[36:]
+        return flow.update_when(self._near, load, add) if self.members else load
 
     def revise(self, cacc: Vector, rule: Rule) -> None:
         if self.members:
