@@ -1,7 +1,7 @@
 """Env steps a second of the simulators that Canter is compared with.
 
 Each gets the easier job: it only steps, under ready-made random actions, with no policy and no
-learning. `mujoco.batch` does not even compute observations or rewards.
+learning. `mujoco.batch` does not even compute observations or rewards, only when to reset.
 """
 
 import itertools
@@ -10,10 +10,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
+from types import SimpleNamespace
 
 import numpy as np
 from mujoco.batch import Batch
 
+from canter.tasks.catalog import compiled_task
 from canter.tasks.stock import TaskSpec, make_env
 
 ENVIRONMENTS = 256
@@ -45,13 +47,14 @@ def envpool_speed(task: str, threads: int, seconds: float) -> float:
 
 def mujoco_batch_speed(task: str, threads: int, seconds: float) -> float:
     env = make_env(TaskSpec(task)).unwrapped
-    batch, calls = Batch(env.model, ENVIRONMENTS, threads), itertools.count(1)
+    rules, batch = compiled_task(TaskSpec(task), env), Batch(env.model, ENVIRONMENTS, threads)
+    state = SimpleNamespace(qpos=batch.qpos.T, qvel=batch.qvel.T)
 
     def step(action: np.ndarray) -> None:
         batch.ctrl = action
         batch.step(nstep=env.frame_skip)
-        if next(calls) % 20 == 0:  # a fallen robot has more contacts, and would be slower
-            batch.reset()
+        if np.any(fallen := rules.terminated(state)):
+            batch.reset(np.flatnonzero(fallen))
 
     return steps_per_second(step, random_actions(task), seconds)
 

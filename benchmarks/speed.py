@@ -73,7 +73,9 @@ def measure_round(task: str, threads: int, seconds: float, seed: int) -> dict[st
         "make_vec / EnvPool": speeds["make_vec"] / speeds["EnvPool"],
     }
     if peers.has_sb3():
-        ratios["gymnasium engine / sb3-contrib"] = speeds["gymnasium engine"] / speeds["sb3-contrib"]
+        ratios["gymnasium engine / sb3-contrib"] = (
+            speeds["gymnasium engine"] / speeds["sb3-contrib"]
+        )
     return speeds | ratios
 
 

@@ -48,7 +48,10 @@ class Articulated:
     def only_when(self, changed: Value, limb: range) -> Iterator[None]:
         """The body eliminates a limb. If that has not changed, its last results are used again."""
         links = self._model.links
-        parent, dofs = links[limb[0]].parent, range(links[limb[0]].dofs[0], links[limb[-1]].dofs.stop)
+        parent, dofs = (
+            links[limb[0]].parent,
+            range(links[limb[0]].dofs[0], links[limb[-1]].dofs.stop),
+        )
         siblings = self._from_children[parent].copy()
         self._from_children[parent] = 0.0
         with flow.when(changed):

@@ -54,7 +54,9 @@ def each_touch(
         first, second = members[index]
         clearances[index] = clearance = clearances[index] - travels[first][0] - travels[second][0]
         with flow.when(flow.any_lane(clearance <= 0.0)):
-            a, b = (Segment(row[:3], row[3:6], row[6]) for row in (segments[first], segments[second]))
+            a, b = (
+                Segment(row[:3], row[3:6], row[6]) for row in (segments[first], segments[second])
+            )
             start, gap = collision.closest_points(a, b)
             length, (reach, slack, wider) = spatial.norm(gap), sizes[index]
             depth = reach - length
@@ -68,7 +70,9 @@ def each_touch(
 def _segment(model: Model, motion: Kinematics, geom: int) -> Segment:
     frame = motion.frames[model.geom_link[geom]] @ model.geom_frames[geom]
     is_capsule = shape(model.mj, geom) == "capsule"
-    return Segment(frame.pos, frame.mat[:, 2] * is_capsule, model.mj.geom_size[geom, 1] * is_capsule)
+    return Segment(
+        frame.pos, frame.mat[:, 2] * is_capsule, model.mj.geom_size[geom, 1] * is_capsule
+    )
 
 
 def _travel(segment: Segment, warm: WarmStart) -> Scalar:

@@ -1,5 +1,6 @@
 """Randomness belongs to the work, not the worker: all of it is a function of a few counters."""
 
+import math
 from enum import IntEnum
 from functools import lru_cache
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _STREAM_BITS = 3
+_CHUNK = 1 << 15  # numbers drawn at a time, so that they stay in the cache
 
 
 class Stream(IntEnum):
@@ -24,8 +26,22 @@ def draw_deltas(
     seed: int, iteration: int, directions: int, shape: tuple[int, ...]
 ) -> NDArray[np.float32]:
     """Standard normal directions. Row i is direction i, however many are drawn."""
-    rng = np.random.default_rng([seed, Stream.NOISE, iteration])
-    return rng.standard_normal((directions, *shape), np.float32)
+    bits, size = np.random.SFC64([seed, Stream.NOISE, iteration]), math.prod(shape)
+    deltas = np.empty((directions, 2, -(-size // 2)), np.float32)
+    rows = max(_CHUNK // size, 1)
+    for first in range(0, directions, rows):
+        _fill_normal(deltas[first : first + rows], bits)
+    return deltas.reshape(directions, -1)[:, :size].reshape(directions, *shape)
+
+
+def _fill_normal(out: NDArray[np.float32], bits: np.random.BitGenerator) -> None:
+    """Box-Muller on (rows, 2, n). It vectorises, and so outruns NumPy's own sampler severalfold."""
+    whole = bits.random_raw(out.size // 2).view(np.uint32).reshape(out.shape)
+    uniform = ((whole >> 8).view(np.int32) + 1).astype(np.float32) * np.float32(2.0**-24)
+    radius = np.sqrt(-2 * np.log(uniform[:, 0]))
+    angle = uniform[:, 1] * np.float32(2 * math.pi)
+    np.multiply(radius, np.cos(angle), out=out[:, 0])
+    np.multiply(radius, np.sin(angle), out=out[:, 1])
 
 
 def episode_seeds(seed: int, stream: Stream, count: int, start: int = 0) -> NDArray[np.uint64]:

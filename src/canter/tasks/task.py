@@ -11,7 +11,7 @@ from canter.jit import ops
 from canter.jit.graph import Scalar
 from canter.jit.memory import Vector
 from canter.physics.data import Data
-from canter.tasks.draws import Draws
+from canter.tasks import draws
 
 Range = tuple[float, float]
 
@@ -29,14 +29,13 @@ class Task:
 
     normal_velocity_noise: ClassVar[bool] = False
 
-    def reset(self, draws: Draws) -> NDArray[np.float64]:
+    def reset(self, seeds: NDArray[np.uint64]) -> NDArray[np.float64]:
         """(episodes, nq + nv) starting states."""
         nq, nv = self.model.nq, self.model.nv
+        noise = draws.uniform(seeds, nq + 2 * nv)
         if self.normal_velocity_noise:
-            noise = np.hstack([draws.uniform(nq), draws.normal(nv)])
-        else:
-            noise = draws.uniform(nq + nv)
-        states = self.reset_noise_scale * noise
+            noise[:, nq:-nv] = draws.normal(noise[:, nq:-nv], noise[:, -nv:])
+        states = self.reset_noise_scale * noise[:, :-nv]
         states[:, :nq] += self.model.qpos0
         return states
 

@@ -1,7 +1,6 @@
 """Where a run's episodes are played: the search engine, and stock Gymnasium as the referee."""
 
 import logging
-import os
 from contextlib import ExitStack, closing
 from functools import cached_property
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from canter.engines.base import Batch, Engine, Episodes
 from canter.engines.choose import open_engine
 from canter.engines.gymnasium import GymnasiumEngine
+from canter.home import core_count
 from canter.policy import Policy
 from canter.settings.model import Settings
 from canter.tasks.stock import TaskSpec, episode_length
@@ -26,7 +26,7 @@ class Arena(ExitStack):
         self._settings = settings
         self.task = TaskSpec(settings.task, settings.env_args)
         self.full_length = episode_length(self.task)
-        self.workers = settings.workers or _usable_cores()
+        self.workers = settings.workers or core_count()
 
     @cached_property
     def engine(self) -> Engine:
@@ -49,10 +49,3 @@ class Arena(ExitStack):
         """Full-length episodes of one policy, with the task's own rewards."""
         weights = np.broadcast_to(policy.weights, (len(seeds), *policy.weights.shape))
         return engine.play(Batch(weights, policy.mean, policy.scale, seeds, self.full_length))
-
-
-def _usable_cores() -> int:
-    # os.process_cpu_count does this from Python 3.13 on.
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

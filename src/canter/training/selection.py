@@ -11,8 +11,8 @@ from canter.search.state import Search
 from canter.settings.model import MAX_VIDEOS
 from canter.training.arena import Arena
 
-COST_SHARE = 0.03  # of the search's steps, in the long run
-EARLY_GROWTH = 1.25  # early on, the most that the iteration count grows between evaluations
+COST_SHARE = 0.02  # of the search's steps, in the long run
+EARLY_GROWTH = 1.5  # early on, the most that the iteration count grows between evaluations
 MAX_MILESTONES = MAX_VIDEOS + 1  # the zero policy is not filmed
 
 

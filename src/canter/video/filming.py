@@ -37,7 +37,7 @@ def film(
     Every take plays the same seed. A clip shows the first `seconds` of its episode.
     """
     # These load Gymnasium, which `import canter.video` should not wait for.
-    from canter.engines.gymnasium.engine import _configured_timeout
+    from canter.engines.gymnasium.engine import configured_timeout
     from canter.engines.gymnasium.pool import Pool
     from canter.tasks.stock import pack
 
@@ -50,7 +50,7 @@ def film(
     if len(set(iterations)) < len(takes):
         raise InputError(f"Clips are named by iteration, so these must differ: {iterations}.")
 
-    task, timeout = pack(spec), _configured_timeout()
+    task, timeout = pack(spec), configured_timeout()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         drafts = TemporaryDirectory(prefix="canter-video-", ignore_cleanup_errors=True)

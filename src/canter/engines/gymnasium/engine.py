@@ -35,7 +35,7 @@ class GymnasiumEngine:
             raise InputError(f"workers must be at least 1, not {workers}.")
         self._task = pack(spec)
         self._workers = workers
-        self._timeout = _configured_timeout() if timeout is None else timeout
+        self._timeout = configured_timeout() if timeout is None else timeout
         self._spaces: Spaces | None = None
         self._start()
 
@@ -107,7 +107,7 @@ def _share(batch: Batch, rows: slice) -> Batch:
     )
 
 
-def _configured_timeout() -> float:
+def configured_timeout() -> float:
     text = os.environ.get(TIMEOUT_VARIABLE) or DEFAULT_TIMEOUT
     try:
         seconds = float(text)

@@ -13,7 +13,6 @@ from canter.engines.lanes.episodes_kernel import Arrays, EpisodesKernel
 from canter.engines.lanes.threads import Threads
 from canter.jit.kernel import Compiled, Kernel
 from canter.spaces import Box
-from canter.tasks.draws import Draws
 from canter.tasks.stock import TaskSpec
 
 
@@ -40,7 +39,7 @@ class LanesEngine:
         self.width = compiled.width
 
     def play(self, batch: Batch) -> Episodes:
-        return self._play(self._kernel, batch, self._builder.task.reset(Draws(batch.seeds)))
+        return self._play(self._kernel, batch, self._builder.task.reset(batch.seeds))
 
     def close(self) -> None:
         self._threads.close()

@@ -15,7 +15,7 @@ from canter.engines.lanes.step_kernel import DIVERGED, REWARD, TERMINATED
 from canter.engines.lanes.stepper import open_stepper
 from canter.errors import InputError
 from canter.home import core_count
-from canter.tasks.draws import Draws
+from canter.tasks.draws import random_bits
 from canter.tasks.names import resolve
 from canter.tasks.stock import TaskSpec, episode_length
 
@@ -141,9 +141,9 @@ class LanesVectorEnv(VectorEnv[Array, Array, Array]):
     def _take_starts(self, which: Array) -> None:
         # All spent rows are drawn again together, since drawing many costs no more than one.
         if (self._spent & which).any():
-            draws = Draws(self._seeds[self._spent])
-            self._arrays.starts[self._spent] = self._task.reset(draws)
-            self._seeds[self._spent] = draws.bits(1)[:, 0]
+            seeds = self._seeds[self._spent]
+            self._arrays.starts[self._spent] = self._task.reset(seeds)
+            self._seeds[self._spent] = random_bits(~seeds, 1)[:, 0]
             self._spent[:] = False
         self._spent |= which
 
