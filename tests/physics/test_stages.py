@@ -60,7 +60,7 @@ def our_stages(mj, states):
             "qfrc_bias": on_joints(model, dynamics.cdof, fluid - dynamics.wrenches),
             "qfrc_passive": on_joints(model, dynamics.cdof, fluid)
             + passive.joint_forces(model, qpos, qvel),
-            "solveM": solver.solve_free(model, dynamics, 0, qvel),
+            "solveM": solver.factor(model, dynamics, 0).solve(qvel),
             "qacc": forward.qacc,
         }
 

@@ -6,7 +6,7 @@ symmetric 6x6 inertia for a link, so a contact with the ground is just more iner
 A load is a link's inertia with the wrench on it as a seventh column.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -74,13 +74,16 @@ class Articulated:
         """From the root: apply the inverse of L'. Gives qacc, and the motion it gives each link."""
         model, qacc = self._model, scaled.copy()
         cacc = zeros(len(model.links), 6)
-        for index in model.moving_links:
+        for index in model.by_depth:
             link = model.links[index]
             cacc[index] = cacc[link.parent]
             for dof in link.dofs:
                 qacc[dof] -= self._coupling[dof] @ cacc[index]
                 cacc[index] += self._cdof[dof] * qacc[dof]
         return qacc, cacc
+
+    def solve(self, force: Vector) -> Vector:
+        return self.outward(self.inward(force) * self.inverse_pivots)[0]
 
     def _absorb(self, dof: int, force: Scalar, wrench: Vector) -> tuple[Scalar, Vector]:
         """The force that accelerates this dof, and the wrench that it passes to its parent."""

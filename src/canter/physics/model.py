@@ -7,6 +7,7 @@ anchor, so placing a link is one offset and one rotation.
 
 import enum
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import mujoco
@@ -81,6 +82,11 @@ class Model:
     def moving_links(self) -> range:
         """Parents come before their children, and each subtree is a run of indices."""
         return range(1, len(self.links))
+
+    @cached_property
+    def by_depth(self) -> list[int]:
+        """The moving links, level by level. Work on the two legs then overlaps in the CPU."""
+        return sorted(self.moving_links, key=lambda link: len(self.ancestry(link)))
 
     def bodies_on(self, link: int) -> list[int]:
         return [body for body, own in enumerate(self.body_link) if own == link]

@@ -4,14 +4,14 @@ import mujoco
 import numpy as np
 
 from canter.jit import flow
-from canter.jit.graph import Scalar, is_zero
+from canter.jit.graph import Scalar
 from canter.jit.memory import Buffer, Lookup, Vector
 from canter.physics import passive, spatial
 from canter.physics.active_set import ColdStart, WarmStart
-from canter.physics.solver import solve_free
 from canter.physics.data import Data
 from canter.physics.forward import Forward
 from canter.physics.model import Joint, Model
+from canter.physics.solver import factor
 from canter.physics.spatial import zeros
 
 # For each stage of RK4: the weight of its slope in the running sum, and then what the next state
@@ -47,15 +47,16 @@ class Simulation:
         """Euler and implicitfast, which differ in the damping that they treat implicitly."""
         model, timestep = self.model, self.model.mj.opt.timestep
         forward = Forward(model, *self._read(), ctrl, self._warm)
-        qacc, damping = forward.qacc, passive.damping(model)
+        damping = passive.damping(model)
         if model.mj.opt.integrator == mujoco.mjtIntegrator.mjINT_IMPLICITFAST:
             damping = damping + forward.actuation.damping
         elif not model.enabled("eulerdamp"):
             damping = damping * 0
-        if not all(map(is_zero, damping)):
-            # (M + h B) a' = M a, so a' = a - (M + h B)^-1 h B a, and no force is needed again.
-            extra = damping * timestep
-            qacc = qacc - solve_free(model, forward.dynamics, extra, extra * qacc)
+        # (M + h B) a' = M a, so a' = a - (M + h B)^-1 h B a, and no force is needed again.
+        # Without damping all of this folds away.
+        extra = damping * timestep
+        damped = factor(model, forward.dynamics, extra)
+        qacc = forward.qacc - damped.solve(extra * forward.qacc)
         qvel = forward.qvel + qacc * timestep
         self.state.set([*self._displace(forward.qpos, qvel * timestep), *qvel])
         return forward

@@ -50,7 +50,7 @@ class Constraints:
 def solve(model: Model, dynamics: Dynamics, constraints: Constraints) -> tuple[Vector, Vector]:
     """qacc, and the (links, 6) part of each link's acceleration that is due to it."""
     limbs = _limbs(model)
-    trunk = [link for link in model.moving_links if not any(link in limb for limb in limbs)]
+    trunk = [link for link in model.by_depth if not any(link in limb for limb in limbs)]
     changes = [Variable(1.0) for _ in (trunk, *limbs)]
     with flow.repeat() as loop:
         cautious = loop.index >= NEWTON_ITERATIONS
@@ -81,13 +81,13 @@ def solve(model: Model, dynamics: Dynamics, constraints: Constraints) -> tuple[V
     return qacc, cacc
 
 
-def solve_free(model: Model, dynamics: Dynamics, extra: Vector, force: Vector) -> Vector:
-    """Solve (M + diag(extra)) x = force."""
+def factor(model: Model, dynamics: Dynamics, extra: Vector) -> Articulated:
+    """Of M + diag(extra), without constraints."""
     system, diagonal = Articulated(model, dynamics.cdof), model.mj.dof_armature + extra
-    for link in reversed(model.moving_links):
+    for link in reversed(model.by_depth):
         load = system.with_children(link, np.column_stack([dynamics.inertias[link], zeros(6)]))
-        system.eliminate(link, load, diagonal, force)
-    return system.outward(system.scaled)[0]
+        system.eliminate(link, load, diagonal, zeros(model.mj.nv))
+    return system
 
 
 def _eliminate(
