@@ -26,6 +26,6 @@ def random_batch(spaces, count=6, episode_length=10, **shaping):
     )
 
 
-def play(spec, workers=1, timeout=None, **batch):
-    with closing(GymnasiumEngine(spec, workers, timeout)) as engine:
+def play(spec, workers=1, **batch):
+    with closing(GymnasiumEngine(spec, workers)) as engine:
         return engine.play(random_batch(engine.spaces, **batch))

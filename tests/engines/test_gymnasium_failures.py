@@ -53,8 +53,9 @@ def test_a_hang_times_out_and_says_where(fault, function, monkeypatch):
         play(odd("Drift", fault=fault))
 
 
-def test_an_episode_may_outlast_the_timeout_while_it_keeps_stepping():
-    assert play(odd("Slow"), timeout=1, count=1, episode_length=75).lengths == [75]
+def test_an_episode_may_outlast_the_timeout_while_it_keeps_stepping(monkeypatch):
+    monkeypatch.setenv("CANTER_ENV_TIMEOUT", "1")
+    assert play(odd("Slow"), count=1, episode_length=75).lengths == [75]
 
 
 @pytest.mark.parametrize("text", ["soon", "0", "-1", "nan"])

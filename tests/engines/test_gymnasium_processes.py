@@ -90,10 +90,11 @@ def test_workers_end_after_their_parent_is_killed(fault, timeout, tmp_path):
     script = """
 import sys
 from odd_batches import odd, play
-play(odd("Drift", fault=sys.argv[1], folder=sys.argv[2]), timeout=float(sys.argv[3]))
+play(odd("Drift", fault=sys.argv[1], folder=sys.argv[2]))
 """
-    command = [sys.executable, "-c", script, fault, str(tmp_path), str(timeout)]
-    with subprocess.Popen(command, env=SCRIPT_ENVIRONMENT) as parent:
+    command = [sys.executable, "-c", script, fault, str(tmp_path)]
+    environment = SCRIPT_ENVIRONMENT | {"CANTER_ENV_TIMEOUT": str(timeout)}
+    with subprocess.Popen(command, env=environment) as parent:
         wait_for(tmp_path, "*.struck")
         parent.kill()
     assert_workers_end(tmp_path, within=PATIENCE)
@@ -127,7 +128,7 @@ def test_an_environment_that_cannot_be_pickled_is_refused():
 
 
 def test_a_pool_runs_the_player_that_it_is_given():
-    with closing(Pool(pack(odd("Drift")), 1, PATIENCE, "odd_envs:Echo")) as pool:
+    with closing(Pool(pack(odd("Drift")), 1, "odd_envs:Echo")) as pool:
         worker, _ = pool.next_reply()
         worker.send("on film")
         assert pool.next_reply() == (worker, "Drift on film")

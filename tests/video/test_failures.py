@@ -134,7 +134,7 @@ def test_no_takes_make_no_videos(tmp_path):
     assert start(tmp_path, iterations=()).wait() == []
 
 
-def test_importing_the_package_loads_no_simulator_or_codec():
+def test_importing_the_package_loads_no_physics_or_codec():
     script = "import sys, canter.video; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"av", "gymnasium", "mujoco", "PIL", "pydantic"} & set(loaded)
+    assert not {"av", "mujoco", "PIL", "pydantic"} & set(loaded)

@@ -1,21 +1,16 @@
 """Deal clips out to worker processes, and publish each one as it is finished."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
+from canter.engines.gymnasium.pool import Pool
 from canter.errors import CanterError, InputError, RunError
+from canter.tasks.stock import TaskSpec, pack
 from canter.video.jobs import Clip, Reel, Take
-
-if TYPE_CHECKING:
-    from canter.engines.gymnasium.pool import Pool
-    from canter.tasks.stock import TaskSpec
 
 DEFAULT_SECONDS = 5.0
 REEL_FILE = "reel.mp4"
@@ -31,16 +26,11 @@ def film(
     seed: int,
     workers: int,
     seconds: float | None = None,
-) -> Filming:
+) -> "Filming":
     """Start making a clip of each take, and a reel of the first, the middle and the last.
 
     Every take plays the same seed. A clip shows the first `seconds` of its episode.
     """
-    # These load Gymnasium, which `import canter.video` should not wait for.
-    from canter.engines.gymnasium.engine import configured_timeout
-    from canter.engines.gymnasium.pool import Pool
-    from canter.tasks.stock import pack
-
     seconds = DEFAULT_SECONDS if seconds is None else seconds
     if not seconds > 0:
         raise InputError(f"seconds must be more than 0, not {seconds:g}.")
@@ -50,7 +40,6 @@ def film(
     if len(set(iterations)) < len(takes):
         raise InputError(f"Clips are named by iteration, so these must differ: {iterations}.")
 
-    task, timeout = pack(spec), configured_timeout()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         drafts = TemporaryDirectory(prefix="canter-video-", ignore_cleanup_errors=True)
@@ -61,7 +50,7 @@ def film(
         Clip(path, take, seed, episode_length, seconds)
         for path, take in zip(paths, takes, strict=True)
     ]
-    pool = Pool(task, min(workers, len(clips)), timeout, player=STUDIO)
+    pool = Pool(pack(spec), min(workers, len(clips)), player=STUDIO)
     return Filming(pool, clips, drafts, folder)
 
 

@@ -1,7 +1,6 @@
 """Deal a batch out to the workers, and put their episodes back in order."""
 
 import math
-import os
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,31 +10,26 @@ import numpy as np
 
 from canter.engines.base import Batch, Episodes
 from canter.engines.gymnasium.episode import Episode
-from canter.engines.gymnasium.pool import TIMEOUT_VARIABLE, Pool, Worker
+from canter.engines.gymnasium.pool import Pool, Worker
 from canter.errors import InputError
 from canter.spaces import Spaces
 from canter.tasks.stock import TaskSpec, pack
-
-DEFAULT_TIMEOUT = 30.0
-_LONGEST_TIMEOUT = 1e6
 
 
 class GymnasiumEngine:
     """Plays the stock environment in persistent worker processes.
 
     Construction does not wait for them, so a task that cannot be made fails at first use. A
-    failure or an interruption ends the workers, and the next use starts new ones. `timeout` is
-    how many seconds one step or reset may take.
+    failure or an interruption ends the workers, and the next use starts new ones.
     """
 
     name = "gymnasium"
 
-    def __init__(self, spec: TaskSpec, workers: int, timeout: float | None = None) -> None:
+    def __init__(self, spec: TaskSpec, workers: int) -> None:
         if workers < 1:
             raise InputError(f"workers must be at least 1, not {workers}.")
         self._task = pack(spec)
         self._workers = workers
-        self._timeout = configured_timeout() if timeout is None else timeout
         self._spaces: Spaces | None = None
         self._start()
 
@@ -65,7 +59,7 @@ class GymnasiumEngine:
         self._stop()
 
     def _start(self) -> None:
-        self._pool = Pool(self._task, self._workers, self._timeout)
+        self._pool = Pool(self._task, self._workers)
         self._stop = weakref.finalize(self, self._pool.close)
 
     @contextmanager
@@ -105,14 +99,3 @@ def _share(batch: Batch, rows: slice) -> Batch:
         scale=batch.scale[rows],
         seeds=batch.seeds[rows],
     )
-
-
-def configured_timeout() -> float:
-    text = os.environ.get(TIMEOUT_VARIABLE) or DEFAULT_TIMEOUT
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not seconds > 0:
-        raise InputError(f"{TIMEOUT_VARIABLE} must be a positive number of seconds, not {text!r}.")
-    return min(seconds, _LONGEST_TIMEOUT)

@@ -4,6 +4,7 @@ They are plain subprocesses: multiprocessing would either fork, which is not por
 user's script again in each of them.
 """
 
+import math
 import os
 import re
 import signal
@@ -16,9 +17,11 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any, cast
 
 from canter.engines.gymnasium.worker import GRACE, receive, send
-from canter.errors import CanterError, RunError
+from canter.errors import CanterError, InputError, RunError
 
 TIMEOUT_VARIABLE = "CANTER_ENV_TIMEOUT"
+DEFAULT_TIMEOUT = 30.0
+_LONGEST_TIMEOUT = 1e6
 
 # What Ctrl-C means is up to the parent. Its import path comes as the arguments.
 _BOOTSTRAP = """
@@ -118,7 +121,8 @@ class Pool:
     `Player` for the workers to run in its place.
     """
 
-    def __init__(self, task: bytes, size: int, timeout: float, player: str | None = None) -> None:
+    def __init__(self, task: bytes, size: int, player: str | None = None) -> None:
+        timeout = _configured_timeout()
         self.idle: list[Worker] = []
         self._replies: Replies = SimpleQueue()
         self._workers: list[Worker] = []
@@ -153,3 +157,15 @@ class Pool:
                 return self._replies.get(timeout=0.5)
             if ended:
                 return ended[0], None
+
+
+def _configured_timeout() -> float:
+    """The seconds that one step, reset or frame may take."""
+    text = os.environ.get(TIMEOUT_VARIABLE) or DEFAULT_TIMEOUT
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not seconds > 0:
+        raise InputError(f"{TIMEOUT_VARIABLE} must be a positive number of seconds, not {text!r}.")
+    return min(seconds, _LONGEST_TIMEOUT)
