@@ -111,6 +111,27 @@ def test_resume_warns_of_other_versions_and_another_cpu(toy, caplog):
     assert "the CPU was abacus and is" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("engine", "before", "after", "warned"),
+    [
+        ("lanes", "", "x86-64-v2", True),
+        ("lanes", "x86-64-v2", "", True),
+        ("lanes", "x86-64-v2", "x86-64-v3", True),
+        ("lanes", "x86-64-v2", "x86-64-v2", False),
+        ("gymnasium", "", "x86-64-v2", False),
+    ],
+)
+def test_resume_warns_of_another_compile_target(
+    toy, caplog, monkeypatch, engine, before, after, warned
+):
+    toy.engine.name = engine
+    monkeypatch.setenv("CANTER_CPU", before)
+    run = toy.train(iterations=1)
+    monkeypatch.setenv("CANTER_CPU", after)
+    assert canter.resume(run, iterations=2).result.iterations == 2
+    assert ("CANTER_CPU=x86-64-v2" in caplog.text) == warned
+
+
 def test_resume_asks_for_the_engine_that_the_run_began_on(toy, monkeypatch):
     run, asked = toy.train(iterations=1, engine="auto", precision="float64"), []
 

@@ -1,6 +1,7 @@
 """What decides a run's bits, besides its settings."""
 
 import hashlib
+import os
 import platform
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -21,13 +22,16 @@ class Provenance:
     model_sha256: str | None  # of the user's xml_file
 
     @classmethod
-    def here(cls, task: TaskSpec) -> Self:
+    def here(cls, task: TaskSpec, engine: str) -> Self:
         extensions = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
+        cpu = " ".join([platform.system(), platform.machine(), *extensions])
+        if engine == "lanes" and (level := os.environ.get("CANTER_CPU")):
+            cpu += f" with CANTER_CPU={level}"
         # A relative name is one of Gymnasium's own models, which its version covers.
         model = Path(task.kwargs.get("xml_file", ""))
         return cls(
             {library: version(library) for library in _LIBRARIES},
-            " ".join([platform.system(), platform.machine(), *extensions]),
+            cpu,
             hashlib.sha256(model.read_bytes()).hexdigest() if model.is_absolute() else None,
         )
 

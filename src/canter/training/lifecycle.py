@@ -48,7 +48,7 @@ def train(
             datetime.now(UTC).isoformat(timespec="seconds"),
             replace(resolved, engine=arena.engine.name),  # type: ignore[arg-type]
             algorithm,
-            Provenance.here(arena.task),
+            Provenance.here(arena.task, arena.engine.name),
             metrics.columns(algorithm.directions),
         )
         path = folder.make(out, resolved.task)
@@ -131,7 +131,7 @@ def _revised(stored: Settings, given: dict[str, Any]) -> Settings:
 
 def _check_provenance(manifest: Manifest) -> None:
     task = plan.find_task(manifest.task.id, manifest.task.kwargs)
-    here = Provenance.here(manifest.task)
+    here = Provenance.here(manifest.task, manifest.settings.engine)
     if here.model_sha256 != manifest.provenance.model_sha256:
         raise InputError(
             f"{task.kwargs['xml_file']} has changed since this run began, so it is another "
