@@ -1,6 +1,8 @@
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
+from toy import stream_of
 
 import canter
 from canter import InputError, RunError
@@ -26,6 +28,19 @@ def test_clips_run_from_flailing_to_the_best_evenly_by_return(toy, film):
     assert 0.25 < (middle - early) / (final - early) < 0.75
     assert final == curve[run.result.best_iteration]
     assert film.call_args.kwargs["seed"] % 8 == Stream.VIDEO
+
+
+@pytest.mark.parametrize(("videos", "filmed"), [(2, [5, 12]), (3, [5, 8, 12]), (4, [3, 5, 8, 12])])
+def test_policies_that_hardly_move_are_filmed_only_to_make_up_the_number(toy, film, videos, filmed):
+    curve = iter([1000, 1000, 1002, 1015, 1082, 2360, 4000])  # at iterations 0, 1, 2, 3, 5, 8, 12
+
+    def follow_the_curve(batch, played):
+        selecting = stream_of(batch) == Stream.SELECTION
+        return {"returns": np.full_like(played.returns, next(curve))} if selecting else {}
+
+    toy.engine.tamper = follow_the_curve
+    toy.train(iterations=12, videos=videos)
+    assert filmed_iterations(film) == filmed
 
 
 def test_one_clip_shows_the_best_and_none_are_made_on_request(toy, film):

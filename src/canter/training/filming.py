@@ -9,7 +9,7 @@ from pathlib import Path
 
 from canter.errors import InputError
 from canter.runs import Run, folder, layout
-from canter.runs.checkpoint import Checkpoint
+from canter.runs.checkpoint import Checkpoint, Milestone
 from canter.search.randomness import Stream, episode_seeds
 from canter.settings.model import MAX_VIDEOS, Settings
 from canter.settings.parse import parse
@@ -18,6 +18,8 @@ from canter.training.arena import Arena
 from canter.video import Filming, Take, film
 
 log = logging.getLogger(__name__)
+
+FIRST_GAIN = 0.01  # share of the whole gain on zero action at which a robot starts to flail
 
 
 def make_videos(
@@ -64,8 +66,7 @@ def filming_meanwhile(path: Path, settings: Settings, state: Checkpoint) -> Iter
 
 def _start(path: Path, settings: Settings, state: Checkpoint, seconds: float | None) -> Filming:
     arena = Arena(settings)
-    # The zero policy does nothing worth watching; the first trained one flails.
-    milestones = selection.spread(state.progression[1:] or state.progression, settings.videos)
+    milestones = selection.spread(_astir(state.progression, settings.videos), settings.videos)
     return film(
         arena.task,
         [Take(policy, evaluation.iteration) for evaluation, policy in milestones],
@@ -75,6 +76,15 @@ def _start(path: Path, settings: Settings, state: Checkpoint, seconds: float | N
         workers=arena.workers,
         seconds=seconds,
     )
+
+
+def _astir(progression: tuple[Milestone, ...], count: int) -> tuple[Milestone, ...]:
+    """Without the first policies, which hardly move, unless it takes them to make up `count`."""
+    idle, *returns = (milestone.evaluation.mean_return for milestone in progression)
+    if not returns:
+        return progression
+    astir = sum(value - idle >= FIRST_GAIN * (returns[-1] - idle) for value in returns)
+    return progression[1:][-max(astir, count) :]
 
 
 @contextmanager
