@@ -32,6 +32,21 @@ def test_only_the_stock_environment_can_confirm_and_it_is_asked_sparingly(toy):
     assert len(np.unique(seeds)) == 100 * len(seeds)
 
 
+def test_a_failed_screen_delays_the_next_test_by_at_most_a_tenth_of_the_run(toy):
+    iterations, tested = [], []
+
+    def fail_the_second_screen(batch, played):
+        if len(batch.seeds) != 256:
+            return {}
+        tested.append(len(iterations) + 1)
+        return {"returns": played.returns - 50}
+
+    toy.engine.tamper = fail_the_second_screen
+    toy.train(target=70, iterations=300, callback=iterations.append)
+    assert tested[0] < 30 and tested[-1] > 270
+    assert_array_equal(np.diff(tested), np.ceil(np.divide(tested[:-1], 10)))
+
+
 def test_a_mean_that_is_above_the_target_only_by_luck_does_not_count(toy):
     def gamble(batch, played):
         luck = np.resize([-100.0, 100.0], len(batch.seeds))

@@ -25,8 +25,12 @@ SCREEN_MARGIN = 3.0
 CONFIRM_MARGIN = 2.0
 # After a failure the search goes on for this many times the steps that the test took.
 PATIENCE = 4
-# After a failed confirmation, which takes seconds, the run also grows by this factor.
-CONFIRM_BACKOFF = 1.5
+# Screens are cheap, so that wait is cut to this share of the run so far.
+SCREEN_GROWTH = 0.1
+# A confirmation takes seconds, so its wait is stretched to this share, or until the search has
+# taken about as long: a stock step costs some hundred steps on lanes.
+CONFIRM_GROWTH = 0.5
+STOCK_STEP_COST = 100
 _SEEDS_PER_TEST = 1024
 
 
@@ -47,16 +51,18 @@ def run_test(arena: Arena, seed: int, state: Checkpoint, target: float) -> Targe
         episodes, seeds = arena.play(arena.engine, policy, seeds[:count]), seeds[count:]
         cost += int(episodes.lengths.sum())
         if not _clears(episodes, target, SCREEN_MARGIN):
-            return TargetTest(target, search.iteration, False, search.steps + PATIENCE * cost)
+            wait = min(PATIENCE * cost, int(SCREEN_GROWTH * search.steps))
+            return TargetTest(target, search.iteration, False, search.steps + wait)
 
     episodes = arena.play(arena.referee, policy, seeds[:SCORE_EPISODES])
-    cost += int(episodes.lengths.sum())
     confirmed = _clears(episodes, target, CONFIRM_MARGIN)
     log.info(
         f"Iteration {search.iteration} averages {episodes.returns.mean():.1f} on stock Gymnasium: "
         + ("the target is confirmed." if confirmed else "not safely above the target yet.")
     )
-    retry_at = max(search.steps + PATIENCE * cost, int(search.steps * CONFIRM_BACKOFF))
+    stock_steps = int(episodes.lengths.sum())
+    backoff = min(int(CONFIRM_GROWTH * search.steps), STOCK_STEP_COST * stock_steps)
+    retry_at = search.steps + max(PATIENCE * (cost + stock_steps), backoff)
     return TargetTest(target, search.iteration, confirmed, 0 if confirmed else retry_at)
 
 
