@@ -91,10 +91,10 @@ def test_seeds_differ(toy):
     assert toy.train(iterations=3, seed=1).score != toy.train(iterations=3, seed=2).score
 
 
-@pytest.mark.parametrize("iterations", [1, 6])
-def test_a_run_is_evaluated_at_its_start_and_its_end(toy, iterations):
-    run = toy.train(iterations=iterations)
-    assert run.evaluations["iteration"].tolist() == list(range(iterations + 1))
+@pytest.mark.parametrize("evaluated", [[0, 1], [0, 1, 2, 3, 5, 6], [0, 1, 2, 3, 5, 8]])
+def test_a_run_is_evaluated_at_its_start_and_its_end(toy, evaluated):
+    run = toy.train(iterations=evaluated[-1])
+    assert run.evaluations["iteration"].tolist() == evaluated
     assert run.score > 0
 
 
@@ -119,7 +119,9 @@ def test_the_callback_hears_of_every_iteration(toy):
     assert [progress.fraction for progress in heard] == [0.25, 0.5, 0.75, 1]
     assert [progress.steps for progress in heard] == run.metrics["steps"].tolist()
     assert_allclose(heard[-1].mean_return, run.metrics["returns"][-1].mean(), 1e-6)
-    assert heard[-1].best_return == run.evaluations["mean_return"].max()
+    # The fourth iteration is evaluated only because the run stops there, after the callback.
+    best_so_far = np.maximum.accumulate(run.evaluations["mean_return"])[[1, 2, 3, 3]]
+    assert_array_equal([progress.best_return for progress in heard], best_so_far)
 
 
 def test_a_task_solved_and_then_lost_keeps_its_best_policy_beside_the_last(toy):
@@ -136,9 +138,9 @@ def test_a_task_solved_and_then_lost_keeps_its_best_policy_beside_the_last(toy):
 def test_evaluations_are_dense_early_and_cheap_in_the_long_run(toy):
     run = toy.train(iterations=3000)
     evaluated = run.evaluations["iteration"]
-    assert (np.diff(evaluated) <= np.maximum(1, np.ceil(evaluated[:-1] / 4))).all()
+    assert (np.diff(evaluated) <= np.maximum(1, np.ceil(evaluated[:-1] / 2))).all()
     late_steps = 32 * LENGTH * (evaluated > 1000).sum()
-    assert 0.025 < late_steps / (run.result.steps * 2 / 3) < 0.035
+    assert 0.018 < late_steps / (run.result.steps * 2 / 3) < 0.022
 
 
 def test_milestones_are_capped_and_span_the_learning(toy):
@@ -174,6 +176,13 @@ def test_tied_returns_skip_the_update_and_are_reported_once(toy, caplog):
     assert not run.metrics["updated"].any()
     assert caplog.text.count("No signal") == 1
     assert "standing still" in caplog.text
+
+
+@pytest.mark.parametrize(("shift", "advice"), [(0, "set alive_shift"), (1, "another seed")])
+def test_a_shift_is_advised_only_to_a_still_policy_that_has_none(toy, caplog, shift, advice):
+    toy.train(iterations=2, learning_rate=1e-6, alive_shift=shift)
+    [warning] = [record.message for record in caplog.records if record.levelname == "WARNING"]
+    assert "standing still" in warning and advice in warning
 
 
 def test_a_run_that_learns_raises_no_alarm(toy, caplog):

@@ -31,12 +31,16 @@ class Diagnoses:
                 "If the task is not solved and this goes on, raise noise or directions."
             )
 
-    def at_end(self, state: Checkpoint) -> None:
+    def at_end(self, state: Checkpoint, alive_shift: float | None) -> None:
         idle = state.milestones[0].evaluation.mean_return
         best = state.best.evaluation.mean_return
         if best <= idle + STANDING_MARGIN * abs(idle):
+            advice = (
+                "try another seed"
+                if alive_shift
+                else "if the task pays a bonus for staying alive, set alive_shift to that bonus"
+            )
             log.warning(
                 f"The policy is standing still: its return of {best:.1f} is no real gain on the "
-                f"{idle:.1f} of zero action. Train for longer, or if the task pays a bonus for "
-                "staying alive, set alive_shift to that bonus."
+                f"{idle:.1f} of zero action. Train for longer, or {advice}."
             )

@@ -66,7 +66,7 @@ def run_loop(
         state = replace(state, seconds=perf_counter() - origin, closing=closing)
     finally:
         writer.save(state, rows)
-    diagnoses.at_end(state)
+    diagnoses.at_end(state, settings.alive_shift)
     return replace(state, seconds=perf_counter() - origin), stop
 
 
