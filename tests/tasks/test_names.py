@@ -110,3 +110,9 @@ def test_gymnasiums_own_models_keep_their_names(folder):
 def test_a_bad_argument_is_named(arguments, message, folder):
     with pytest.raises(InputError, match=message):
         resolve("Hopper-v5", arguments)
+
+
+@pytest.mark.parametrize(("name", "advice"), [("my.toml", "--config"), ("a/b.XML", "xml_file=")])
+def test_a_file_in_the_place_of_a_task_is_told_where_it_belongs(name, advice):
+    with pytest.raises(InputError, match=advice):
+        resolve(name, {})

@@ -21,10 +21,17 @@ _RESERVED = {
     "render_mode": "Use --videos to watch the policy.",
     "disable_env_checker": "Leave it out.",
 }
+# Files that are easily given in the place of a task, and where they belong.
+_FILES = {
+    ".toml": "Give a settings file with --config.",
+    ".xml": "Name the task whose rules the model follows, and add --env-arg xml_file=PATH.",
+}
 
 
 def resolve(name: str, env_args: Mapping[str, Any]) -> tuple[TaskSpec, list[str]]:
     """The task, and a notice if it is not exactly the one that was named."""
+    if advice := _FILES.get(Path(name.strip()).suffix.lower()):
+        raise InputError(f"{name} is a file, and a task is a Gymnasium id. {advice}")
     module, _, typed = name.strip().rpartition(":")
     # pybullet_envs registers the same ids, but with the old Gym.
     if "bulletenv" in typed.lower() and module in ("", "pybullet_envs"):
