@@ -1,4 +1,5 @@
 import itertools
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,12 @@ def canter_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CANTER_HOME", str(tmp_path_factory.mktemp("home")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_works():
+    """A shell has its background jobs, and so their children, ignore it. This suite may be one."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @dataclass

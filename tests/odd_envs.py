@@ -91,6 +91,19 @@ class Drift(gymnasium.Env):
             Path(self.folder, f"{os.getpid()}.{event}").touch()
 
 
+class Mendable(Drift):
+    """Pays for nearing the origin. Its fault strikes only once in a `folder`."""
+
+    def step(self, action):
+        observation, _, *rest = super().step(action)
+        return observation, -float(observation @ observation), *rest
+
+    def reset(self, *, seed=None, options=None):
+        if self.folder and any(Path(self.folder).glob("*.struck")):
+            self.fault = None
+        return super().reset(seed=seed)
+
+
 class Slow(Drift):
     def step(self, action):
         time.sleep(0.02)
@@ -178,6 +191,7 @@ def needs_a_package():
 
 for creator in (Drift, Slow, Wearing, LateWearing, GlobalNoise, Unseedable, Pixels, Console):
     gymnasium.register(f"Odd/{creator.__name__}-v0", creator, max_episode_steps=10)
+gymnasium.register("Odd/Mendable-v0", Mendable, max_episode_steps=10)
 gymnasium.register("Odd/Endless-v0", Drift)
 gymnasium.register("Odd/NotAnEnv-v0", NotAnEnv)
 gymnasium.register("Odd/NeedsAPackage-v0", needs_a_package)

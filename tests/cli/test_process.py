@@ -1,9 +1,12 @@
 """The command line as its own process, on real environments."""
 
 import json
+import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 from toy import assert_same_run
@@ -11,6 +14,15 @@ from toy import assert_same_run
 import canter
 
 CANTER = [sys.executable, "-m", "canter"]
+
+on_both_engines = pytest.mark.parametrize(
+    ("task", "settings"),
+    [
+        ("Pendulum-v1", {"engine": "gymnasium", "directions": 2, "videos": 0}),
+        ("Hopper-v5", {"engine": "lanes", "episode_length": 20, "videos": 0}),
+    ],
+    ids=["gymnasium", "lanes"],
+)
 
 
 @pytest.fixture(autouse=True)
@@ -52,18 +64,41 @@ def test_one_command_teaches_the_cheetah_to_run_and_films_it(tmp_path):
     assert Path(clip).name == f"iteration-{result['best_iteration']:06}.mp4"
 
 
-def test_a_killed_run_resumes_to_the_same_bits():
-    line = "train Pendulum-v1 --directions 2 --videos 0 --workers 1 --time 1h --out killed"
-    with subprocess.Popen([*CANTER, *line.split()], stderr=subprocess.DEVNULL) as process:
+@contextmanager
+def training(task, **settings):
+    """`canter train` into the folder `run`, from its first save until it is ended."""
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+    command = [*CANTER, "train", task, "--time=1h", "--out=run", "--workers=1", *flags]
+    with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True) as process:
         try:
-            while not Path("killed", "last.npz").exists():
+            while not Path("run", "last.npz").exists():
                 with pytest.raises(subprocess.TimeoutExpired):
                     process.wait(0.05)
-            with pytest.raises(canter.InputError, match="Another process is writing"):
-                canter.resume("killed")
+            yield process
         finally:
             process.kill()
-    iterations = len(canter.Run("killed").metrics) + 3
-    resumed = canter.resume("killed", iterations=iterations)
-    unbroken = canter.train("Pendulum-v1", directions=2, videos=0, iterations=iterations)
-    assert_same_run(resumed, unbroken)
+
+
+def assert_resumes_as_if_unbroken(task, **settings):
+    iterations = len(canter.Run("run").metrics) + 3
+    resumed = canter.resume("run", iterations=iterations)
+    assert resumed.result.engine == settings["engine"]
+    assert_same_run(resumed, canter.train(task, iterations=iterations, **settings))
+
+
+@on_both_engines
+def test_a_killed_run_resumes_to_the_same_bits(task, settings):
+    with training(task, **settings), pytest.raises(canter.InputError, match="Another process"):
+        canter.resume("run")
+    assert_resumes_as_if_unbroken(task, **settings)
+
+
+@on_both_engines
+def test_ctrl_c_saves_and_says_how_to_resume(task, settings):
+    with training(task, **settings) as process:
+        process.send_signal(signal.SIGINT)
+        printed, messages = process.communicate()
+    assert (process.returncode, printed) == (130, "")
+    assert messages.endswith("Interrupted.\nContinue the run with: canter resume run\n")
+    assert "Traceback" not in messages
+    assert_resumes_as_if_unbroken(task, **settings)

@@ -3,6 +3,7 @@
 import gymnasium
 import numpy as np
 import pytest
+from filelock import FileLock
 from toy import assert_same_run
 
 import canter
@@ -41,12 +42,13 @@ def test_the_score_is_what_a_user_gets_from_the_saved_policy():
         assert sum(rewards) == pytest.approx(scored, rel=1e-12)
 
 
-@pytest.mark.parametrize("engine", ["gymnasium", "auto"])
+@pytest.mark.parametrize("engine", ["gymnasium", "lanes"])
 def test_workers_and_a_resume_do_not_change_a_bit(engine):
-    settings = {"engine": engine, "directions": 6, "episode_length": 40, "videos": 0}
-    alone = canter.train("Hopper-v5", iterations=7, workers=1, noise=0.5, **settings)
-    paused = canter.train("Hopper-v5", iterations=6, workers=2, noise=0.5, **settings)
-    assert_same_run(canter.resume(paused, iterations=7, workers=3), alone)
+    # Enough episodes to give each of three threads a vector's worth.
+    settings = {"engine": engine, "directions": 26, "episode_length": 20, "noise": 0.5, "videos": 0}
+    alone = canter.train("Hopper-v5", iterations=4, workers=1, **settings)
+    paused = canter.train("Hopper-v5", iterations=2, workers=2, **settings)
+    assert_same_run(canter.resume(paused, iterations=4, workers=3), alone)
 
 
 def test_mountain_car_has_no_signal_and_no_nan(caplog):
@@ -68,13 +70,26 @@ def test_a_nan_reward_is_counted_as_diverged(caplog):
     assert "NaN" in caplog.text
 
 
-def test_an_environment_that_raises_shows_its_error_and_loses_nothing():
-    doomed = int(episode_seeds(0, Stream.SEARCH, 1, start=2 * 32)[0]) % 2**32
-    faulty = {"fault": "raise", "only_seed": doomed}
-    with pytest.raises(RunError, match="the knee came off") as raised:
-        canter.train(DRIFT, env_args=faulty, iterations=5, out="run", videos=0)
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [("raise", "the knee came off"), ("sleep", "hangs"), ("exit", "exit code 7")],
+)
+def test_an_environment_that_fails_once_shows_why_and_resumes_to_the_same_bits(
+    fault, message, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("CANTER_ENV_TIMEOUT", "2")
+    task, settings = "odd_envs:Odd/Mendable-v0", {"iterations": 5, "videos": 0, "workers": 1}
+    in_third_iteration = int(episode_seeds(0, Stream.SEARCH, 1, start=2 * 32)[0]) % 2**32
+    faulty = {"fault": fault, "only_seed": in_third_iteration, "folder": str(tmp_path)}
+    with pytest.raises(RunError, match=message) as raised:
+        canter.train(task, env_args=faulty, out="run", **settings)
     assert raised.value.__notes__ == ["Continue the run with: canter resume run"]
-    assert canter.resume("run", iterations=2).result.iterations == 2
+    assert len(canter.Run("run").metrics) == 2
+    [lock] = tmp_path.glob("*.lock")
+    with FileLock(lock, timeout=0):  # which the worker held for as long as it lived
+        resumed = canter.resume("run", workers=1)
+    assert resumed.checkpoint.search.weights.any()
+    assert_same_run(resumed, canter.train(task, **settings))
 
 
 def test_a_task_that_cannot_be_made_leaves_no_folder(tmp_path):
