@@ -22,7 +22,9 @@ import peers
 import canter
 from canter.jit.target import host
 
-TASKS = [f"{name}-v5" for name in ["Swimmer", "Hopper", "HalfCheetah", "Walker2d", "Ant", "Humanoid"]]
+TASKS = [
+    f"{name}-v5" for name in ["Swimmer", "Hopper", "HalfCheetah", "Walker2d", "Ant", "Humanoid"]
+]
 
 
 class _MeasuredError(Exception):

@@ -1,4 +1,4 @@
-"""Policies that Canter trained. Search exploits any flaw in the physics, so tests visit their states."""
+"""Policies that Canter trained. Search exploits any flaw in the physics, so tests follow them."""
 
 from pathlib import Path
 

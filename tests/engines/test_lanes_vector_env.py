@@ -85,7 +85,7 @@ def test_results_are_the_callers_to_keep_and_lie_in_their_space():
 def test_a_diverged_environment_terminates_says_so_and_recovers():
     envs, actions = canter.make_vec("HalfCheetah-v5", 3), np.zeros((3, 6))
     envs.reset(seed=0)
-    _, rewards, terminated, _, infos = envs.step(actions + [[0], [np.nan], [0]])
+    _, rewards, terminated, _, infos = envs.step(actions + np.array([[0], [np.nan], [0]]))
     assert_array_equal([terminated, infos["diverged"]], [[False, True, False]] * 2)
     assert np.isfinite(rewards).all()
     observations, *_, infos = envs.step(actions)

@@ -13,7 +13,9 @@ TEMPLATE = """
   <worldbody>
     <geom name="floor" type="plane" size="1 1 1"/> {world}
     <body name="trunk" {body}><joint name="root" type="free" {root}/><geom size=".1" {geom}/>
-      <body name="limb"><joint name="knee" {joint}/><geom size=".1" contype="0" conaffinity="0"/></body>
+      <body name="limb">
+        <joint name="knee" {joint}/><geom size=".1" contype="0" conaffinity="0"/>
+      </body>
     </body>
   </worldbody>
   {extra}
@@ -22,6 +24,7 @@ TEMPLATE = """
 SLOTS = dict.fromkeys(["option", "flag", "world", "body", "root", "geom", "joint", "extra"], "")
 TENDON = '<tendon><fixed name="cord" {}><joint joint="knee" coef="1"/></fixed></tendon>'
 ACTUATOR = '<actuator><general name="drive" {}/></actuator>'
+ROLLER = '<body><joint type="slide"/><geom type="capsule" size="1 1"/></body>'
 FAST = 'integrator="implicitfast"'
 
 
@@ -46,6 +49,7 @@ def model(**parts):
         ({"world": '<body mocap="true"/>'}, "mocap"),
         ({"world": '<body><freejoint/><geom size="1"/></body>', "option": FAST}, "free body"),
         ({"world": '<body><joint type="slide"/><geom size="1"/></body>' * 100}, "107 degrees"),
+        ({"world": ROLLER * 2}, "always parallel"),
         ({"body": 'gravcomp="1"'}, "gravity compensation"),
         ({"root": 'stiffness="1"'}, "springs on free joints.*'root'"),
         ({"geom": 'condim="6"'}, "rolling friction"),

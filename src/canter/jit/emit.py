@@ -54,7 +54,7 @@ done:
   ret void
 }}
 
-define internal void @copy(ptr %to, i64 %to_stride, ptr %from, i64 %from_stride, i64 %size) nounwind {{
+define internal void @copy(ptr %to, i64 %to_stride, ptr %from, i64 %from_stride, i64 %size) {{
 start:
   br label %next
 next:

@@ -22,6 +22,7 @@ class Target:
     triple: str
     cpu: str
     features: str = ""
+    llvm_version: tuple[int, ...] = llvm.llvm_version_info
 
     @property
     def vector_bits(self) -> int:
@@ -66,6 +67,8 @@ def runnable_levels() -> list[str]:
 def host() -> Target:
     """This machine's CPU, or the lesser one that CANTER_CPU names."""
     triple, level = llvm.get_process_triple(), os.environ.get("CANTER_CPU")
+    if os.name == "nt":
+        triple += "-elf"  # the format that LLVM's loader supports there
     if not level:
         return Target(triple, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
     if level not in (runnable := runnable_levels()):

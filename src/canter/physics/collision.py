@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from canter.jit import ops
 from canter.jit.graph import Scalar
 from canter.jit.memory import Vector
@@ -55,7 +57,7 @@ def _cylinder(geom: Frame, size: Vector, normal: Vector) -> list[Probe]:
 
 
 def _downward(direction: Vector, normal: Vector) -> Vector:
-    return direction * ops.where(direction @ normal > 0.0, -1.0, 1.0)  # type: ignore[no-any-return]
+    return np.asarray(direction * ops.where(direction @ normal > 0.0, -1.0, 1.0))
 
 
 AGAINST_PLANE: dict[str, Callable[[Frame, Vector, Vector], list[Probe]]] = {

@@ -137,7 +137,7 @@ class CoupledRows:
         """(nv,) 1 for dofs that move only the second link, -1 for only the first, or else 0."""
         model, signs = self._model, zeros(self._model.mj.nv)
         for link in sorted(self._between):
-            last = max(other for other in model.moving_links if link in model.ancestry(other))
+            last = model.last_descendant(link)
             sign = _within(row.second_link, link, last) - _within(row.first_link, link, last)
             signs[model.links[link].dofs] = sign
         return signs

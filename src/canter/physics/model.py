@@ -93,7 +93,17 @@ class Model:
 
     def ancestry(self, link: int) -> set[int]:
         """The links whose joints move this one, itself included."""
-        return set() if link == WORLD else {link} | self.ancestry(self.links[link].parent)
+        chain = set()
+        while link != WORLD:
+            chain.add(link)
+            link = self.links[link].parent
+        return chain
+
+    def last_descendant(self, link: int) -> int:
+        last = link
+        while last + 1 < len(self.links) and self.links[last + 1].parent >= link:
+            last += 1
+        return last
 
     def enabled(self, feature: str) -> bool:
         """False if the model's option flags turn the feature off."""
@@ -102,7 +112,7 @@ class Model:
 
     def _add_links(self, body: int, rest: Any) -> int:
         """Add a link for each of the body's joints, and return the one that carries the body."""
-        mj, parent = self.mj, self.body_link[self.mj.body_parentid[body]]
+        mj, parent = self.mj, self.body_link[int(self.mj.body_parentid[body])]
         for jnt in range(mj.body_jntadr[body], mj.body_jntadr[body] + mj.body_jntnum[body]):
             qposadr, dof = int(mj.jnt_qposadr[jnt]), int(mj.jnt_dofadr[jnt])
             frame = Frame(rest.xanchor[jnt].copy(), rest.xmat[body].reshape(3, 3).copy())

@@ -115,7 +115,7 @@ def _rows_on(model: Model, links: Sequence[int], constraints: Constraints) -> li
 
 
 def _limbs(model: Model) -> list[range]:
-    """The unbranched chains that end in a leaf, if there are enough of them to be worth skipping."""
+    """The unbranched chains that end in a leaf, if there are enough to be worth skipping."""
     children = Counter(link.parent for link in model.links[1:])
     limbs = []
     for leaf in (link for link in model.moving_links if not children[link]):

@@ -57,11 +57,11 @@ class Frame:
 
     def place(self, local: Vector) -> Vector:
         """A point given in this frame, as seen from outside it."""
-        return self.pos + self.mat @ local
+        return np.asarray(self.pos + self.mat @ local)
 
     def locate(self, point: Vector) -> Vector:
         """The inverse of `place`."""
-        return (point - self.pos) @ self.mat
+        return np.asarray((point - self.pos) @ self.mat)
 
     def __matmul__(self, local: "Frame") -> "Frame":
         return Frame(self.place(local.pos), self.mat @ local.mat)
@@ -76,13 +76,13 @@ IDENTITY = Frame(np.zeros(3), np.eye(3))
 def axis_angle_matrix(axis: Vector, angle: Scalar) -> Vector:
     # Split so that a coordinate axis leaves exact ones and zeros.
     along = np.outer(axis, axis)
-    return along + (np.eye(3) - along) * ops.cos(angle) + skew(axis) * ops.sin(angle)  # type: ignore[no-any-return]
+    return np.asarray(along + (np.eye(3) - along) * ops.cos(angle) + skew(axis) * ops.sin(angle))
 
 
 def quaternion_matrix(quat: Vector) -> Vector:
     """The quaternion need not have unit length."""
     scaled = skew(quat[1:] * (2.0 / (quat @ quat)))
-    return np.eye(3) + scaled * quat[0] - symmetric_product(scaled, skew(quat[1:]))  # type: ignore[no-any-return]
+    return np.asarray(np.eye(3) + scaled * quat[0] - symmetric_product(scaled, skew(quat[1:])))
 
 
 def turn(quat: Vector, rotation: Vector) -> Vector:
@@ -97,7 +97,7 @@ def rotation_rate(rotation: Vector, angular_velocity: Vector) -> Vector:
     angle = norm(rotation)
     bend = (1.0 - 0.5 * ops.cos(angle / 2) / _sin_half_over(angle)) / (angle * angle + 1e-12)
     sideways = cross(rotation, angular_velocity)
-    return angular_velocity + sideways * 0.5 + cross(rotation, sideways) * bend  # type: ignore[no-any-return]
+    return np.asarray(angular_velocity + sideways * 0.5 + cross(rotation, sideways) * bend)
 
 
 def _sin_half_over(angle: Scalar) -> Scalar:

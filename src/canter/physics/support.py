@@ -22,44 +22,9 @@ MOST_PLANE_PAIRS = 200
 MOST_PAIRS = 5000
 
 # Counts that may be above zero, by prefix: implemented, or of no effect on the motion.
-_COUNTS = [
-    "nB",
-    "nC",
-    "nD",
-    "nJmom",
-    "nJten",
-    "nM",
-    "nactuator",
-    "narena",
-    "nbody",
-    "nbuffer",
-    "nbvh",
-    "ncam",
-    "nconmax",
-    "nexclude",
-    "ngeom",
-    "nhfield",
-    "njmax",
-    "njnt",
-    "nkey",
-    "nlight",
-    "nmat",
-    "nmesh",
-    "nnames",
-    "nnumeric",
-    "nout",
-    "npaths",
-    "npolygonmax",
-    "nsensor",
-    "nsite",
-    "nskin",
-    "ntendon",
-    "ntex",
-    "ntree",
-    "ntuple",
-    "nuser",
-    "nwrap",
-]
+_COUNTS = """nB nC nD nJmom nJten nM nactuator narena nbody nbuffer nbvh ncam nconmax nexclude ngeom
+    nhfield njmax njnt nkey nlight nmat nmesh nnames nnumeric nout npaths npolygonmax nsensor nsite
+    nskin ntendon ntex ntree ntuple nuser nwrap"""
 _WHOLE_COUNTS = {"nq", "nu", "nv"}
 _COUNTED = {
     "na": "actuators with activation states",
@@ -77,72 +42,30 @@ _ARRAYS = {
     "actuator": """acc0 actlimited actrange biasprm biastype ctrladr ctrllimited ctrlnum ctrlrange
         ctrlspec dynprm forcelimited forcerange gainprm gear group length0 lengthrange outadr outnum
         trnid user""",
-    "body": """bvhadr bvhnum conaffinity contype dofadr dofnum geomadr geomnum inertia invweight0 ipos
-        iquat jntadr jntnum margin mass parentid pos quat rootid sameframe simple subtreemass treeid
-        user weldid""",
-    "dof": """M0 Madr armature bodyid damping frictionloss invweight0 jntid length parentid simplenum
-        solimp solref treeid""",
-    "geom": """aabb bodyid castshadow conaffinity condim contype dataid friction gap group margin matid
-        pos priority quat rbound rgba sameframe size solimp solref type user""",
-    "jnt": """actfrclimited actfrcrange actuatorid axis bodyid dofadr group limited margin pos qposadr
-        range solimp solref stiffness type user""",
+    "body": """bvhadr bvhnum conaffinity contype dofadr dofnum geomadr geomnum inertia invweight0
+        ipos iquat jntadr jntnum margin mass parentid pos quat rootid sameframe simple subtreemass
+        treeid user weldid""",
+    "dof": """M0 Madr armature bodyid damping frictionloss invweight0 jntid length parentid
+        simplenum solimp solref treeid""",
+    "geom": """aabb bodyid castshadow conaffinity condim contype dataid friction gap group margin
+        matid pos priority quat rbound rgba sameframe size solimp solref type user""",
+    "jnt": """actfrclimited actfrcrange actuatorid axis bodyid dofadr group limited margin pos
+        qposadr range solimp solref stiffness type user""",
     # A tendon may measure, but not pull.
     "tendon": """actfrcrange adr group invweight0 length0 lengthspring margin matid num range rgba
         solimp_fri solimp_lim solref_fri solref_lim treeid treenum type user width""",
 }
 
 # Options that may differ from MuJoCo's defaults. Our solver always runs to convergence.
-_OPTIONS = [
-    "ccd_iterations",
-    "ccd_tolerance",
-    "density",
-    "disableflags",
-    "enableflags",
-    "gravity",
-    "impratio",
-    "integrator",
-    "iterations",
-    "jacobian",
-    "ls_iterations",
-    "ls_tolerance",
-    "magnetic",
-    "noslip_tolerance",
-    "o_friction",
-    "o_margin",
-    "o_solimp",
-    "o_solref",
-    "sdf_initpoints",
-    "sdf_iterations",
-    "sleep_tolerance",
-    "solver",
-    "timestep",
-    "tolerance",
-    "viscosity",
-    "wind",
-]
-_DISABLE_FLAGS = [
-    "ACTUATION",
-    "AUTORESET",
-    "CLAMPCTRL",
-    "CONSTRAINT",
-    "CONTACT",
-    "DAMPER",
-    "EQUALITY",
-    "EULERDAMP",
-    "FILTERPARENT",
-    "FRICTIONLOSS",
-    "GRAVITY",
-    "ISLAND",
-    "LIMIT",
-    "MIDPHASE",
-    "MULTICCD",
-    "NATIVECCD",
-    "REFSAFE",
-    "SENSOR",
-    "SPRING",
-    "WARMSTART",
-]
-_ENABLE_FLAGS = ("ENERGY", "FWDINV", "INVDISCRETE")
+_OPTIONS = """ccd_iterations ccd_tolerance density disableflags enableflags gravity impratio
+    integrator iterations jacobian ls_iterations ls_tolerance magnetic noslip_tolerance o_friction
+    o_margin o_solimp o_solref sdf_initpoints sdf_iterations sleep_tolerance solver timestep
+    tolerance viscosity wind"""
+_DISABLE_FLAGS = """ACTUATION AUTORESET CLAMPCTRL CONSTRAINT CONTACT DAMPER EQUALITY EULERDAMP
+    FILTERPARENT FRICTIONLOSS GRAVITY ISLAND LIMIT MIDPHASE MULTICCD NATIVECCD REFSAFE SENSOR SPRING
+    WARMSTART"""
+_ENABLE_FLAGS = "ENERGY FWDINV INVDISCRETE"
+_RAMP = "solimp powers other than 1 and 2"
 _INTEGRATORS = ("EULER", "RK4", "IMPLICITFAST")
 
 
@@ -168,7 +91,7 @@ def _sizes(mj: Any) -> Iterator[str]:
         name
         for name, count in counts.items()
         if isinstance(count, int) and count > 0
-        if name not in _WHOLE_COUNTS and not name.startswith(tuple(_COUNTS))
+        if name not in _WHOLE_COUNTS and not name.startswith(tuple(_COUNTS.split()))
     ]
     familiar = [_COUNTED[name] for name in unknown if name in _COUNTED]
     yield from familiar or (f"what mjModel.{name} counts" for name in unknown)
@@ -178,7 +101,7 @@ def _options(mj: Any) -> Iterator[str]:
     opt, default = mj.opt, mujoco.MjOption()
     for name in dir(opt):
         value = getattr(opt, name)
-        if name.startswith("_") or callable(value) or name in _OPTIONS:
+        if name.startswith("_") or callable(value) or name in _OPTIONS.split():
             continue
         if not np.array_equal(value, getattr(default, name)):
             yield "elliptic friction cones" if name == "cone" else f"the option {name}"
@@ -189,7 +112,7 @@ def _options(mj: Any) -> Iterator[str]:
         (opt.enableflags, mujoco.mjtEnableBit, _ENABLE_FLAGS),
     ):
         for name, bit in bits.__members__.items():
-            if "_" in name and flags & int(bit) and _suffix(bit) not in known:
+            if "_" in name and flags & int(bit) and _suffix(bit) not in known.split():
                 yield f"the flag {_suffix(bit).lower()}"
 
 
@@ -234,7 +157,8 @@ def _implicit(mj: Any) -> Iterator[str]:
             yield f"a free body without joints under implicitfast ({_label(mj, 'body', body)})"
     for index, gear in enumerate(mj.actuator_gear):
         if mj.actuator_biasprm[index, 2] and np.count_nonzero(gear[:3]) > 1:
-            yield f"servos about a slanted axis under implicitfast ({_label(mj, 'actuator', index)})"
+            actuator = _label(mj, "actuator", index)
+            yield f"servos about a slanted axis under implicitfast ({actuator})"
 
 
 def _contacts(model: Model) -> Iterator[str]:
@@ -242,7 +166,9 @@ def _contacts(model: Model) -> Iterator[str]:
     on_plane = sum(pair.on_plane for pair in pairs)
     if on_plane > MOST_PLANE_PAIRS or len(pairs) > MOST_PAIRS:
         yield f"over {MOST_PLANE_PAIRS} geoms against planes, or {MOST_PAIRS} pairs in all"
+        return
     examples: dict[str, str] = {}
+    axes = _axes_in_some_pose(mj)
     for pair in pairs:
         geoms = " and ".join(_label(mj, "geom", geom) for geom in pair.geoms)
         first, second = pair.shapes
@@ -252,6 +178,8 @@ def _contacts(model: Model) -> Iterator[str]:
             else {first, second} <= set(collision.ROUNDED)
         ):
             examples.setdefault(f"{first}-{second} collisions", geoms)
+        if first == second == "capsule" and abs(np.dot(*axes[list(pair.geoms)])) > 1 - 1e-12:
+            examples.setdefault("capsules that are always parallel, and so touch twice", geoms)
         if pair.condim > 3:
             examples.setdefault("torsional and rolling friction (condim 4 and 6)", geoms)
         if max(pair.solimp[4], 1) not in SUPPORTED_POWERS:
@@ -259,7 +187,12 @@ def _contacts(model: Model) -> Iterator[str]:
     yield from (f"{feature} ({geoms})" for feature, geoms in examples.items())
 
 
-_RAMP = "solimp powers other than 1 and 2"
+def _axes_in_some_pose(mj: Any) -> Any:
+    """(ngeom, 3)"""
+    data = mujoco.MjData(mj)
+    mujoco.mj_integratePos(mj, data.qpos, np.random.default_rng(0).normal(size=mj.nv), 1)
+    mujoco.mj_kinematics(mj, data)
+    return data.geom_xmat[:, 2::3].copy()
 
 
 def _ramp(solimp: Any, where: str) -> Iterator[str]:

@@ -16,7 +16,7 @@ def random_bits(seeds: NDArray[np.uint64], count: int) -> NDArray[np.uint64]:
     for shift, multiplier in _ROUNDS:
         bits ^= bits >> shift
         bits *= multiplier
-    return bits ^ (bits >> 31)
+    return np.asarray(bits ^ (bits >> 31))
 
 
 def uniform(seeds: NDArray[np.uint64], count: int) -> NDArray[np.float64]:

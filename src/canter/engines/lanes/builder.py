@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import gymnasium
-import llvmlite
 import mujoco
 import numpy as np
 
@@ -64,9 +63,9 @@ class Builder:
     def _key(self, name: str) -> str:
         model = np.empty(mujoco.mj_sizeModel(self.task.model), np.uint8)
         mujoco.mj_saveModel(self.task.model, None, model)
-        versions = [library.__version__ for library in (gymnasium, llvmlite, mujoco, np)]
+        versions = [library.__version__ for library in (gymnasium, mujoco, np)]
         digest = hashlib.sha256(repr((name, self.task, self.dtype, self.target, versions)).encode())
-        digest.update(model)
+        digest.update(model.data)
         for package in _TRACED_PACKAGES:
             for source in sorted((Path(canter.__file__).parent / package).glob("*.py")):
                 digest.update(source.read_bytes())

@@ -13,9 +13,11 @@ class Threads:
         """Share the groups evenly among so many threads, of which the caller's is one."""
         edges = [groups * thread // threads for thread in range(threads + 1)]
         others = [self._pool.submit(kernel, *edges[i : i + 2]) for i in range(1, threads)]
-        kernel(edges[0], edges[1])
-        for other in others:
-            other.result()
+        try:
+            kernel(edges[0], edges[1])
+        finally:  # also after Ctrl-C, or the next call could share a workspace with this one
+            for other in others:
+                other.result()
 
     def close(self) -> None:
         self._pool.shutdown()
