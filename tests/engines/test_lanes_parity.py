@@ -7,49 +7,17 @@ import gymnasium.envs.mujoco
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from robots import converged
+from parity import compare_steps
 from trained import ROBOTS, batch_near, trained_policy
 
 import canter
+from canter.engines.base import Batch
 from canter.engines.gymnasium import GymnasiumEngine
 from canter.engines.lanes import LanesEngine
 from canter.tasks.catalog import COMPILED
 from canter.tasks.stock import TaskSpec, make_env
 
-STEPS = 512
 ASSETS = Path(gymnasium.envs.mujoco.__file__).parent / "assets"
-
-
-def compare_steps(task, policy=None, precision="float64", exact_solver=True, **kwargs):
-    """Errors of one step from each state that Gymnasium visits."""
-    env = make_env(TaskSpec(task, kwargs), time_limit=False).unwrapped
-    if exact_solver:
-        converged(env.model)
-    env.action_space.seed(0)
-    observation, _ = env.reset(seed=0)
-    rows = []
-    for step in range(STEPS):
-        qpos, qvel = env.data.qpos.copy(), env.data.qvel.copy()
-        env.set_state(qpos, qvel)  # so that the step is measured from this state, as ours is
-        # Float64 actions, because Gymnasium sums the control cost in the action's own precision.
-        action = (policy(observation) if policy else env.action_space.sample()).astype(float)
-        observation, reward, terminated, _, _ = env.step(action)
-        rows.append((qpos, qvel, action, env.state_vector(), observation, reward, terminated))
-        if terminated or (policy is None and step % 128 == 127):
-            observation, _ = env.reset()
-    qpos, qvel, actions, states, observations, rewards, terminated = map(
-        np.array, zip(*rows, strict=True)
-    )
-
-    with closing(canter.make_vec(task, STEPS, precision=precision, **kwargs)) as envs:
-        envs.set_state(qpos, qvel)
-        ours = envs.step(actions)
-        return {
-            "state": abs(np.hstack([envs.qpos, envs.qvel]) - states).max(axis=1),
-            "observation": (abs(ours[0] - observations) / (1 + abs(observations))).max(axis=1),
-            "reward": abs(ours[1] - rewards) / (1 + abs(rewards)),
-            "terminated": ours[2] != terminated,
-        }
 
 
 def assert_parity(errors):
@@ -134,7 +102,7 @@ def test_episodes_tally_what_the_gymnasium_engine_does(task):
         rng, (n, p) = np.random.default_rng(0), (lanes.spaces.inputs, lanes.spaces.outputs)
         weights, mean, scale = rng.normal(0, 0.03, (40, p, n)), *rng.normal(0, 1, (2, 40, n))
         seeds = np.arange(40, dtype=np.uint64)
-        batch = canter.engines.base.Batch(weights, mean, scale, seeds, 20, 1.0, reward_clip=0.3)
+        batch = Batch(weights, mean, scale, seeds, 20, 1.0, reward_clip=0.3)
         ours, theirs = lanes.play(batch), stock.play(batch)
     assert_array_equal(ours.lengths, theirs.lengths)
     for name in ("returns", "search_returns", "observation_mean", "observation_m2"):

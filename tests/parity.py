@@ -1,0 +1,41 @@
+"""One compiled step against one of Gymnasium's, from the same states."""
+
+from contextlib import closing
+
+import numpy as np
+from robots import converged
+
+import canter
+from canter.tasks.stock import TaskSpec, make_env
+
+
+def compare_steps(task, policy=None, precision="float64", exact_solver=True, steps=512, **kwargs):
+    """Errors of one step from each state that Gymnasium visits."""
+    env = make_env(TaskSpec(task, kwargs), time_limit=False).unwrapped
+    if exact_solver:
+        converged(env.model)
+    env.action_space.seed(0)
+    observation, _ = env.reset(seed=0)
+    rows = []
+    for step in range(steps):
+        qpos, qvel = env.data.qpos.copy(), env.data.qvel.copy()
+        env.set_state(qpos, qvel)  # so that the step is measured from this state, as ours is
+        # Float64 actions, because Gymnasium sums the control cost in the action's own precision.
+        action = (policy(observation) if policy else env.action_space.sample()).astype(float)
+        observation, reward, terminated, _, _ = env.step(action)
+        rows.append((qpos, qvel, action, env.state_vector(), observation, reward, terminated))
+        if terminated or (policy is None and step % 128 == 127):
+            observation, _ = env.reset()
+    qpos, qvel, actions, states, observations, rewards, terminated = map(
+        np.array, zip(*rows, strict=True)
+    )
+
+    with closing(canter.make_vec(task, steps, precision=precision, **kwargs)) as envs:
+        envs.set_state(qpos, qvel)
+        ours = envs.step(actions)
+        return {
+            "state": abs(np.hstack([envs.qpos, envs.qvel]) - states).max(axis=1),
+            "observation": (abs(ours[0] - observations) / (1 + abs(observations))).max(axis=1),
+            "reward": abs(ours[1] - rewards) / (1 + abs(rewards)),
+            "terminated": ours[2] != terminated,
+        }
