@@ -185,6 +185,23 @@ def test_a_shift_is_advised_only_to_a_still_policy_that_has_none(toy, caplog, sh
     assert "standing still" in warning and advice in warning
 
 
+@pytest.mark.parametrize(
+    ("learnt", "env_args", "still"),
+    [(1050, {}, True), (1150, {}, False), (1050, {"healthy_reward": 0.5}, False)],
+)
+def test_a_robot_that_learns_only_to_stay_up_is_standing_still(
+    toy, caplog, learnt, env_args, still
+):
+    def balance(batch, played):
+        moving = batch.weights.any(axis=(1, 2))
+        return {"returns": np.where(moving, learnt, 90.0), "lengths": np.where(moving, 1000, 90)}
+
+    toy.engine.tamper = balance
+    toy.train("Walker2d-v5", iterations=2, alive_shift=0, env_args=env_args)
+    assert ("standing still" in caplog.text) == still
+    assert ("1000.0 of the alive bonus" in caplog.text) == still
+
+
 def test_a_run_that_learns_raises_no_alarm(toy, caplog):
     toy.train(iterations=20)
     assert [record for record in caplog.records if record.levelname == "WARNING"] == []

@@ -3,11 +3,14 @@
 import logging
 
 from canter.runs.checkpoint import Checkpoint
+from canter.settings.model import Settings
+from canter.tasks.presets import PRESETS
+from canter.tasks.stock import TaskSpec
 from canter.training.iteration import Outcome
 
 log = logging.getLogger(__name__)
 
-STANDING_MARGIN = 0.05  # of the return of zero action
+STANDING_MARGIN = 0.1  # of the baseline; an ant gains some 7% in its first two iterations
 
 
 class Diagnoses:
@@ -31,16 +34,26 @@ class Diagnoses:
                 "If the task is not solved and this goes on, raise noise or directions."
             )
 
-    def at_end(self, state: Checkpoint, alive_shift: float | None) -> None:
-        idle = state.milestones[0].evaluation.mean_return
-        best = state.best.evaluation.mean_return
-        if best <= idle + STANDING_MARGIN * abs(idle):
+    def at_end(self, state: Checkpoint, settings: Settings, episodes: int) -> None:
+        """`episodes` is how many make an evaluation."""
+        idle, best = state.milestones[0].evaluation, state.best.evaluation
+        baselines = {"zero action": idle.mean_return}
+        if bonus := _alive_bonus(settings):  # a biped that balances far outlasts zero action
+            baselines["the alive bonus alone"] = bonus * best.cost / episodes
+        source, baseline = max(baselines.items(), key=lambda item: item[1])
+        if best.mean_return <= baseline + STANDING_MARGIN * abs(baseline):
             advice = (
                 "try another seed"
-                if alive_shift
+                if settings.alive_shift
                 else "if the task pays a bonus for staying alive, set alive_shift to that bonus"
             )
             log.warning(
-                f"The policy is standing still: its return of {best:.1f} is no real gain on the "
-                f"{idle:.1f} of zero action. Train for longer, or {advice}."
+                f"The policy is standing still: its return of {best.mean_return:.1f} is no real "
+                f"gain on the {baseline:.1f} of {source}. Train for longer, or {advice}."
             )
+
+
+def _alive_bonus(settings: Settings) -> float:
+    """Known only for a task with a preset, whose shift is Gymnasium's default bonus."""
+    preset = PRESETS.get(TaskSpec(settings.task).name)
+    return float(settings.env_args.get("healthy_reward", preset.alive_shift)) if preset else 0.0

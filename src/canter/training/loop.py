@@ -66,7 +66,7 @@ def run_loop(
         state = replace(state, seconds=perf_counter() - origin, closing=closing)
     finally:
         writer.save(state, rows)
-    diagnoses.at_end(state, settings.alive_shift)
+    diagnoses.at_end(state, settings, selection.episode_count(arena))
     return replace(state, seconds=perf_counter() - origin), stop
 
 
