@@ -45,6 +45,18 @@ def test_float32_steps_stay_close(robot):
     assert np.quantile(errors["reward"], 0.99) < 1e-3
 
 
+@pytest.mark.parametrize("robot", ["HalfCheetah", "Ant", "Humanoid"])
+def test_float32_loses_nothing_far_from_the_origin(robot):
+    with closing(canter.make_vec(f"{robot}-v5", 2)) as envs:
+        envs.reset(seed=[0, 0])
+        qpos, actions = envs.qpos, np.full(envs.action_space.shape, 0.1)
+        qpos[1, 0] += 5000
+        envs.set_state(qpos, envs.qvel)
+        for _ in range(15):
+            envs.step(actions)
+        assert_array_equal(*envs.qvel)
+
+
 @pytest.mark.parametrize(
     ("task", "kwargs"),
     [

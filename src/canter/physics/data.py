@@ -10,7 +10,7 @@ from canter.physics import spatial
 from canter.physics.forward import Forward
 from canter.physics.inertia import Inertia
 from canter.physics.model import WORLD
-from canter.physics.spatial import Frame, vector, zeros
+from canter.physics.spatial import Frame, zeros
 
 
 @dataclass(frozen=True)
@@ -117,6 +117,6 @@ class Data:
         return {body: Frame(centers[mj.body_rootid[body]], frames[WORLD].mat) for body in bodies}
 
     def _in_world(self, links: list[int], points: list[Vector]) -> Vector:
-        frames = self._forward.motion.frames
-        placed = (frames[link].place(point) for link, point in zip(links, points, strict=True))
-        return np.array([vector(*frames[WORLD].locate(point)) for point in placed])
+        motion = self._forward.motion
+        placed = map(Frame.place, (motion.frames[link] for link in links), points)
+        return np.array([motion.reference.place(point) for point in placed])

@@ -17,6 +17,7 @@ from canter.physics.spatial import IDENTITY, Frame, vector, zeros
 
 @dataclass(frozen=True)
 class Kinematics:
+    reference: Frame  # in the world
     frames: list[Frame]  # of each link, the world first
     cdof: Vector  # (nv, 6) the motion that a unit velocity of each dof gives its link
     cvel: Vector  # (links, 6)
@@ -24,7 +25,7 @@ class Kinematics:
 
 
 def kinematics(model: Model, qpos: Vector, qvel: Vector) -> Kinematics:
-    frames = _frames(model, qpos)
+    reference, frames = _frames(model, qpos)
     cdof = np.array(
         [axis for index in model.moving_links for axis in _axes(model.links[index], frames[index])]
     )
@@ -38,11 +39,11 @@ def kinematics(model: Model, qpos: Vector, qvel: Vector) -> Kinematics:
         cacc_bias[index] = cacc_bias[link.parent] + spatial.cross_motion(
             cvel[link.parent], relative
         )
-    return Kinematics(frames, cdof, cvel, cacc_bias)
+    return Kinematics(reference, frames, cdof, cvel, cacc_bias)
 
 
-def _frames(model: Model, qpos: Vector) -> list[Frame]:
-    frames = [IDENTITY]
+def _frames(model: Model, qpos: Vector) -> tuple[Frame, list[Frame]]:
+    reference, frames = IDENTITY, [IDENTITY]
     for index in model.moving_links:
         link = model.links[index]
         frame = frames[link.parent] @ model.offsets[index] @ _displacement(link, qpos)
@@ -52,7 +53,7 @@ def _frames(model: Model, qpos: Vector) -> list[Frame]:
             frames = [earlier.seen_from(reference) for earlier in frames]
             frame = IDENTITY if turns_freely else Frame(IDENTITY.pos, frame.mat)
         frames.append(frame)
-    return frames
+    return reference, frames
 
 
 def _displacement(link: Link, qpos: Vector) -> Frame:

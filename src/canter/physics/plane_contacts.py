@@ -15,16 +15,17 @@ from canter.physics.collision import Probe
 from canter.physics.kinematics import Kinematics
 from canter.physics.model import WORLD, Model
 from canter.physics.pairs import Pair
-from canter.physics.spatial import TINY, Frame, at_point, vector, zeros
+from canter.physics.spatial import TINY, at_point, vector, zeros
 
 
 class PlaneContact:
     def __init__(self, model: Model, motion: Kinematics, pair: Pair, probe: Probe, warm: WarmStart):
         self.body = int(model.mj.geom_bodyid[pair.geoms[1]])
         self.link = model.body_link[self.body]
-        plane, frame = _plane(model, motion, pair), motion.frames[self.link]
-        normal = plane.mat[:, 2]
-        level = normal @ (frame.pos - plane.pos)
+        plane, frame = model.geom_frames[pair.geoms[0]], motion.frames[self.link]
+        normal = _normal(model, motion, pair)
+        # In world axes, where the distance walked along the plane drops out without rounding.
+        level = plane.locate(motion.reference.pos)[2] + normal @ frame.pos
         dist = level + normal @ frame.mat @ probe.center - probe.radius
         touching = dist < pair.margin
         self.near = flow.any_lane(touching)
@@ -110,7 +111,7 @@ def plane_contacts(
     for pair in pairs:
         geom = pair.geoms[1]
         # In the link's frame the geom is a constant.
-        normal = _plane(model, motion, pair).mat[:, 2] @ motion.frames[model.geom_link[geom]].mat
+        normal = _normal(model, motion, pair) @ motion.frames[model.geom_link[geom]].mat
         find = collision.AGAINST_PLANE[pair.shapes[1]]
         probes = find(model.geom_frames[geom], model.mj.geom_size[geom], normal)
         contacts += [PlaneContact(model, motion, pair, probe, warm) for probe in probes]
@@ -118,8 +119,8 @@ def plane_contacts(
     return [LinkContacts([c for c in contacts if c.link == link]) for link in links]
 
 
-def _plane(model: Model, motion: Kinematics, pair: Pair) -> Frame:
-    return motion.frames[WORLD] @ model.geom_frames[pair.geoms[0]]
+def _normal(model: Model, motion: Kinematics, pair: Pair) -> Vector:
+    return np.asarray(motion.frames[WORLD].mat @ model.geom_frames[pair.geoms[0]].mat[:, 2])
 
 
 def _tangents(model: Model, motion: Kinematics, pair: Pair, probe: Probe) -> tuple[Vector, Vector]:
