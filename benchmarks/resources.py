@@ -13,7 +13,7 @@ from pathlib import Path
 
 from speed import TASKS, print_table, training_speed
 
-ROUNDS = 5
+ROUNDS = 3
 
 # The loop's first callback comes after the zero policy's evaluation and one whole iteration, and
 # the time that those took is taken off.
@@ -27,15 +27,16 @@ def report(progress):
     if progress.iteration == marks[-1]:
         sys.exit()
 
-task, out, *marks = sys.argv[1:3] + [int(mark) for mark in sys.argv[3:]]
-canter.train(task, out=out, workers=2, iterations=marks[-1] + 1, callback=report)
+task, out, length, *marks = sys.argv[1:3] + [int(number) for number in sys.argv[3:]]
+canter.train(task, out=out, workers=2, episode_length=length, steps=10**12, callback=report)
 """
 
 
-def train_until(task: str, home: str, *iterations: int) -> list[tuple[float, float]]:
+def train_until(task: str, home: str, length: int, *iterations: int) -> list[tuple[float, float]]:
     """In a new process. At each iteration: seconds until the loop began, and peak megabytes."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-c", TRAIN, task, Path(folder) / "run", *map(str, iterations)]
+        arguments = (task, Path(folder) / "run", length, *iterations)
+        command = [sys.executable, "-c", TRAIN, *map(str, arguments)]
         start = time.time()
         lines = subprocess.check_output(command, env=os.environ | {"CANTER_HOME": home}, text=True)
     return [(float(a) - start, float(b)) for a, b in map(str.split, lines.splitlines())]
@@ -47,7 +48,7 @@ def startup() -> None:
         pairs = []
         for _ in range(ROUNDS):
             with tempfile.TemporaryDirectory() as home:
-                pairs.append([train_until(task, home, 1)[0][0] for _ in ("cold", "warm")])
+                pairs.append([train_until(task, home, 1000, 1)[0][0] for _ in ("cold", "warm")])
         cold, warm = map(statistics.median, zip(*pairs, strict=True))
         rows[task] = {"Compile and check": cold - warm, "Start with a warm cache": warm}
     print_table(rows, list(rows[TASKS[0]]), "{:.1f} s")
@@ -66,11 +67,12 @@ def threads() -> None:
 
 
 def memory() -> None:
-    for task, iterations in (("Humanoid-v5", (20, 200)), ("HalfCheetah-v5", (625, 6250))):
-        with tempfile.TemporaryDirectory() as home:
-            peaks = [peak for _, peak in train_until(task, home, *iterations)]
-        for count, peak in zip(iterations, peaks, strict=True):
-            print(f"{task}: peak of {peak:.0f} MB after {count} iterations, compiling included")
+    """Memory could grow with the iterations but not their length, so episodes are cut short."""
+    iterations = (400, 4000)
+    with tempfile.TemporaryDirectory() as home:
+        marks = train_until("Humanoid-v5", home, 1, *iterations)
+    for count, (_, peak) in zip(iterations, marks, strict=True):
+        print(f"Humanoid-v5: peak of {peak:.0f} MB after {count} iterations, compiling included")
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def training_speed(task: str, threads: int, seconds: float, seed: int, **setting
             raise _MeasuredError(progress.steps / progress.seconds)
 
     with tempfile.TemporaryDirectory() as folder:
-        options = {"out": Path(folder) / "run", "seed": seed, "time": 10 * seconds, **settings}
+        options = {"out": Path(folder) / "run", "seed": seed, "steps": 10**12, **settings}
         try:
             canter.train(task, workers=threads, callback=stop_in_time, **options)
         except _MeasuredError as measured:
@@ -54,7 +54,7 @@ def make_vec_speed(task: str, threads: int, seconds: float) -> float:
 
 
 def measure_round(task: str, threads: int, seconds: float, seed: int) -> dict[str, float]:
-    brief = (task, threads, seconds / 3)
+    brief = (task, threads, seconds / 5)
     contenders: dict[str, Callable[[], float]] = {
         "EnvPool": partial(peers.envpool_speed, *brief),
         "make_vec": partial(make_vec_speed, *brief),
@@ -66,7 +66,7 @@ def measure_round(task: str, threads: int, seconds: float, seed: int) -> dict[st
         contenders["sb3-contrib"] = partial(peers.sb3_speed, *brief)
         # The same search as the peer's.
         contenders["gymnasium engine"] = partial(
-            training_speed, task, threads, seconds, seed, engine="gymnasium", directions=8, top=4
+            training_speed, *brief, seed, engine="gymnasium", directions=8, top=4
         )
     speeds = {name: measure() for name, measure in contenders.items()}
     ratios = {
@@ -96,7 +96,7 @@ def main() -> None:
     parser.add_argument("tasks", nargs="*", default=TASKS)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=4, help="of training in each round")
+    parser.add_argument("--seconds", type=float, default=10, help="of training in each round")
     args = parser.parse_args()
 
     print(f"{host().cpu}, {host().vector_bits}-bit vectors, {args.threads} threads")

@@ -70,7 +70,7 @@ def check_size(algorithm: Algorithm, spaces: Spaces) -> None:
 
 def _algorithm(given: Settings, preset: Preset) -> Algorithm:
     variant = VARIANTS[given.variant or ("v2-t" if preset.normalize else "v1-t")]
-    tuning = preset.paper if given.variant else preset.default
+    tuning = preset.paper if given.variant and preset.paper else preset.default
     directions = given.directions or tuning.directions
     kept_share = tuning.top / tuning.directions if variant.keeps_top else 1
     top = given.top or max(1, round(directions * kept_share))
