@@ -5,8 +5,6 @@ each lane packs its own into the first slots of a list, and the code loops over 
 The solver takes each as a rank-one update (Sherman-Morrison) to its factorisation.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -82,7 +80,7 @@ class CoupledRows:
         solution, response = Buffer(len(scaled)), Buffer(len(scaled))
         solution.set(scaled)
         updates = Variable(0, Kind.INDEX)
-        with self._each_slot() as slot:
+        with flow.count(self._slots.get()) as slot:
             weight = self._weights[slot]
             with flow.when(flow.any_lane(weight > 0.0)):
                 reduced = system.inward(self._jacobian(slot))
@@ -100,7 +98,7 @@ class CoupledRows:
         return solution.get()
 
     def revise(self, qacc: Vector, rule: Rule) -> None:
-        with self._each_slot() as slot:
+        with flow.count(self._slots.get()) as slot:
             weight = Variable.at(self._weights, slot)
             rule([one_sided(weight, self._stiffness[slot], self._residual(slot, qacc))])
 
@@ -108,7 +106,7 @@ class CoupledRows:
         """(nv,) once the solver has converged."""
         total = Buffer(len(qacc))
         total.set(zeros(len(qacc)))
-        with self._each_slot() as slot:
+        with flow.count(self._slots.get()) as slot:
             total.set(total.get() + self._jacobian(slot) * self._force(slot, qacc))
         return total.get()
 
@@ -118,7 +116,7 @@ class CoupledRows:
         total = Records(bodies, 6)
         with flow.count(bodies) as body:
             total.put(body, zeros(6))
-        with self._each_slot() as slot:
+        with flow.count(self._slots.get()) as slot:
             row, filled = Row(*self._rows[slot]), flow.as_real(slot) < self._count.get()
             wrench = ops.where(filled, self._wrenches[slot] * self._force(slot, qacc), 0.0)
             with flow.count(bodies) as body:
@@ -127,11 +125,6 @@ class CoupledRows:
                 sign -= _within(row.first_body, number, number)
                 total.put(body, total[body] + wrench * sign)
         return np.array([total[body] for body in range(bodies)])
-
-    @contextmanager
-    def _each_slot(self) -> Iterator[Value]:
-        with flow.count(self._slots.get()) as slot:
-            yield slot
 
     def _signs(self, row: Row) -> Vector:
         """(nv,) 1 for dofs that move only the second link, -1 for only the first, or else 0."""

@@ -51,7 +51,8 @@ def solve(model: Model, dynamics: Dynamics, constraints: Constraints) -> tuple[V
     """qacc, and the (links, 6) part of each link's acceleration that is due to it."""
     limbs = _limbs(model)
     trunk = [link for link in model.by_depth if not any(link in limb for limb in limbs)]
-    changes = [Variable(1.0) for _ in (trunk, *limbs)]
+    parts = [trunk, *limbs]
+    changes = [Variable(1.0) for _ in parts]
     with flow.repeat() as loop:
         cautious = loop.index >= NEWTON_ITERATIONS
         system = Articulated(model, dynamics.cdof)
@@ -62,20 +63,13 @@ def solve(model: Model, dynamics: Dynamics, constraints: Constraints) -> tuple[V
         coupled = constraints.coupled
         qacc, cacc = system.outward(coupled.correct(system) if coupled else system.scaled)
 
-        def revise(rules: list[Rule]) -> None:
-            for links, rule in zip((trunk, *limbs), rules, strict=True):
-                rule([row.revision(qacc[row.dof]) for row in _rows_on(model, links, constraints)])
-                for link in links:
-                    constraints.contacts[link].revise(cacc[link], rule)
-            if coupled:
-                coupled.revise(qacc, rules[0])
-
         for changed in changes:
             changed.set(0.0)
         with flow.when(~cautious):
-            revise([ReviseAll(changed) for changed in changes])
+            _revise(model, constraints, parts, list(map(ReviseAll, changes)), qacc, cacc)
         with flow.when(cautious):
-            revise([ReviseFirst(changes[0], flow.as_real(loop.index))] * len(changes))
+            rule = ReviseFirst(changes[0], flow.as_real(loop.index))
+            _revise(model, constraints, parts, [rule] * len(parts), qacc, cacc)
         unsettled = flow.any_lane(sum(changed.get() for changed in changes) > 0.0)
         loop.again_if(unsettled & (loop.index < MOST_ITERATIONS))
     return qacc, cacc
@@ -107,6 +101,23 @@ def _eliminate(
             diagonal[row.dof] += weight
             force[row.dof] += offset
         system.eliminate(link, load, diagonal, force)
+
+
+def _revise(
+    model: Model,
+    constraints: Constraints,
+    parts: Sequence[Sequence[int]],
+    rules: Sequence[Rule],
+    qacc: Vector,
+    cacc: Vector,
+) -> None:
+    """Each part of the robot has its rule. Coupled rows count with the first, the trunk."""
+    for links, rule in zip(parts, rules, strict=True):
+        rule([row.revision(qacc[row.dof]) for row in _rows_on(model, links, constraints)])
+        for link in links:
+            constraints.contacts[link].revise(cacc[link], rule)
+    if constraints.coupled:
+        constraints.coupled.revise(qacc, rules[0])
 
 
 def _rows_on(model: Model, links: Sequence[int], constraints: Constraints) -> list[JointRow]:

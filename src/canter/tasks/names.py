@@ -1,6 +1,7 @@
 """From what a user typed to the task that they mean."""
 
 import difflib
+import logging
 import os
 import re
 from collections.abc import Mapping
@@ -26,6 +27,14 @@ _FILES = {
     ".toml": "Give a settings file with --config.",
     ".xml": "Name the task whose rules the model follows, and add --env-arg xml_file=PATH.",
 }
+
+
+def find_task(name: str, env_args: Mapping[str, Any]) -> TaskSpec:
+    """`resolve`, telling the user of any notices."""
+    task, notices = resolve(name, env_args)
+    for notice in notices:
+        logging.getLogger(__name__).warning(notice)
+    return task
 
 
 def resolve(name: str, env_args: Mapping[str, Any]) -> tuple[TaskSpec, list[str]]:

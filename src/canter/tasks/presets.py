@@ -59,6 +59,7 @@ PRESETS = {
         alive_shift=1.0,
         threshold=3580,
     ),
+    "HumanoidStandup": Preset(default=Tuning(0.02, 0.02, 64, 32), steps=10_000_000),
     "Humanoid": Preset(
         default=Tuning(0.02, 0.0075, 224, 224),
         paper=Tuning(0.02, 0.0075, 230, 230),

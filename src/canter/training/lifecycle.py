@@ -16,6 +16,7 @@ from canter.runs.provenance import Provenance
 from canter.runs.writer import Writer, write_manifest
 from canter.settings.model import RESUMABLE, SCORE_EPISODES, STOPS, Settings
 from canter.settings.parse import parse
+from canter.tasks.names import find_task
 from canter.training import plan
 from canter.training.arena import Arena
 from canter.training.filming import filming_meanwhile
@@ -130,7 +131,7 @@ def _revised(stored: Settings, given: dict[str, Any]) -> Settings:
 
 
 def _check_provenance(manifest: Manifest) -> None:
-    task = plan.find_task(manifest.task.id, manifest.task.kwargs)
+    task = find_task(manifest.task.id, manifest.task.kwargs)
     here = Provenance.here(manifest.task, manifest.settings.engine)
     if here.model_sha256 != manifest.provenance.model_sha256:
         raise InputError(

@@ -1,31 +1,20 @@
 """Fill in what the user left open, from the task's preset."""
 
-import logging
 from dataclasses import replace
-from typing import Any
 
 from canter.errors import InputError
 from canter.search.ars import VARIANTS, Algorithm
 from canter.settings.model import BUDGETS, Settings
 from canter.spaces import Spaces
-from canter.tasks import names
+from canter.tasks.names import find_task
 from canter.tasks.presets import PRESETS, Preset, Tuning
 from canter.tasks.stock import TaskSpec, episode_length
-
-log = logging.getLogger(__name__)
 
 _GENERIC = Tuning(learning_rate=0.02, noise=0.03, directions=16, top=8)
 FALLBACK = Preset(default=_GENERIC, paper=_GENERIC, steps=1_000_000)
 
 MAX_WEIGHTS = 500_000  # a checkpoint holds every milestone
 MAX_BATCH_WEIGHTS = 2**28  # 1 GiB of float32
-
-
-def find_task(name: str, env_args: dict[str, Any]) -> TaskSpec:
-    task, notices = names.resolve(name, env_args)
-    for notice in notices:
-        log.warning(notice)
-    return task
 
 
 def resolve(given: Settings) -> tuple[Settings, Algorithm]:

@@ -16,8 +16,8 @@ from canter.search.randomness import Stream, episode_seeds
 from canter.settings.model import MAX_EPISODES, SCORE_EPISODES
 from canter.settings.parse import parse
 from canter.spaces import Spaces
+from canter.tasks.names import find_task
 from canter.tasks.stock import TaskSpec
-from canter.training import plan
 from canter.training.arena import Arena
 
 log = logging.getLogger(__name__)
@@ -65,7 +65,7 @@ def evaluate(
         trained = Run(source).settings
         seed = trained.seed if seed is None else seed
         env_args = env_args if task else trained.env_args | env_args
-    found = plan.find_task(task or policy.task, env_args)
+    found = find_task(task or policy.task, env_args)
     settings = parse({"task": found.id, "env_args": found.kwargs, "seed": seed, "workers": workers})
     with Arena(settings) as arena:
         check_fit(policy, found, arena.referee.spaces)

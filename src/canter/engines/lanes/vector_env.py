@@ -1,5 +1,6 @@
 """The compiled simulator as a Gymnasium vector environment, for any other algorithm."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,8 +17,10 @@ from canter.engines.lanes.stepper import open_stepper
 from canter.errors import InputError
 from canter.home import core_count
 from canter.tasks.draws import random_bits
-from canter.tasks.names import resolve
+from canter.tasks.names import find_task
 from canter.tasks.stock import TaskSpec, episode_length
+
+log = logging.getLogger(__name__)
 
 MOST_ENVIRONMENTS = 1 << 20
 
@@ -34,14 +37,10 @@ def make_vec(
     **env_args: Any,
 ) -> "LanesVectorEnv":
     """`num_envs` copies of a task. Other keywords go to the task, as with `gymnasium.make`."""
-    spec, _ = resolve(task, env_args)
-    counts = {
-        "num_envs": num_envs,
-        "workers": core_count() if workers is None else workers,
-        "max_episode_steps": episode_length(spec)
-        if max_episode_steps is None
-        else max_episode_steps,
-    }
+    spec = find_task(task, env_args)
+    workers = core_count() if workers is None else workers
+    limit = episode_length(spec) if max_episode_steps is None else max_episode_steps
+    counts = {"num_envs": num_envs, "workers": workers, "max_episode_steps": limit}
     for name, count in counts.items():
         if not isinstance(count, int | np.integer) or count < 1:
             raise InputError(f"{name}={count!r} must be a whole number above zero.")
@@ -56,7 +55,7 @@ class LanesVectorEnv(VectorEnv[Array, Array, Array]):
     def __init__(
         self, spec: TaskSpec, precision: str, num_envs: int, workers: int, max_episode_steps: int
     ):
-        builder = Builder(spec, precision, notify=lambda _: None)
+        builder = Builder(spec, precision, notify=log.info)
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}
         self.num_envs, self.model = num_envs, builder.task.model
         shape = (builder.spaces.inputs,)
