@@ -22,7 +22,7 @@ from canter.tasks.stock import TaskSpec, episode_length
 
 log = logging.getLogger(__name__)
 
-MOST_ENVIRONMENTS = 1 << 20
+MOST_ENVIRONMENTS = 1 << 16
 
 Array = NDArray[Any]
 
