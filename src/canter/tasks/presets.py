@@ -26,7 +26,7 @@ PRESETS = {
     "InvertedPendulum": Preset(default=Tuning(0.1, 0.5, 32, 16), steps=1_000_000),
     "InvertedDoublePendulum": Preset(default=Tuning(0.02, 0.02, 32, 16), steps=10_000_000),
     "Swimmer": Preset(
-        default=Tuning(0.05, 0.1, 16, 8),
+        default=Tuning(0.15, 0.15, 32, 8),
         paper=Tuning(0.02, 0.01, 1, 1),
         steps=10_000_000,
         threshold=325,
