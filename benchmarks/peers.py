@@ -16,7 +16,7 @@ import numpy as np
 from mujoco.batch import Batch
 
 from canter.tasks.catalog import compiled_task
-from canter.tasks.stock import TaskSpec, make_env
+from canter.tasks.stock import TaskSpec, hush_mujoco, make_env
 
 ENVIRONMENTS = 256
 
@@ -102,6 +102,7 @@ def sb3_speed(task: str, threads: int, seconds: float) -> float:
 
     def make() -> VecNormalize:
         torch.set_num_threads(1)
+        hush_mujoco()
         return VecNormalize(make_vec_env(task), norm_reward=False)
 
     marks: list[tuple[float, int]] = []

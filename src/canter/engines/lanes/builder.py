@@ -8,7 +8,6 @@ import gymnasium
 import mujoco
 import numpy as np
 
-import canter
 from canter.engines.lanes.environment import Environment
 from canter.errors import InputError, UnsupportedError
 from canter.jit import cache
@@ -67,6 +66,6 @@ class Builder:
         digest = hashlib.sha256(repr((name, self.task, self.dtype, self.target, versions)).encode())
         digest.update(model.data)
         for package in _TRACED_PACKAGES:
-            for source in sorted((Path(canter.__file__).parent / package).glob("*.py")):
+            for source in sorted((Path(__file__).parents[2] / package).glob("*.py")):
                 digest.update(source.read_bytes())
         return digest.hexdigest()
