@@ -23,6 +23,7 @@ def boxes(draw):
     dtype = np.dtype(draw(st.sampled_from(["float32", "float64", "int8", "uint8", "int64"])))
     if dtype.kind == "f":
         bounds = st.floats(-1e6, 1e6, width=dtype.itemsize * 8)
+        bounds = bounds.map(lambda x: x + 0.0)  # Gymnasium cannot sample from 0.0 to -0.0
     else:
         bounds = st.integers(0 if dtype.kind == "u" else -100, 100)
     low, high = np.sort(draw(arrays(dtype, (2, *shape), elements=bounds)), axis=0)

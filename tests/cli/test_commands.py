@@ -120,4 +120,6 @@ def test_help_has_every_setting(canter):
 def test_tasks_lists_every_preset(canter):
     listed = json.loads(canter("tasks --json")[1])["tasks"]
     assert [task["task"].rpartition("-")[0] for task in listed] == list(PRESETS)
-    assert "HalfCheetah-v5  lanes" in canter("tasks")[1]
+    assert ["HalfCheetah-v5", "lanes"] in [
+        row.split()[:2] for row in canter("tasks")[1].splitlines()
+    ]

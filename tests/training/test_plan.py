@@ -32,7 +32,9 @@ def test_a_named_variant_is_the_papers(variant, top, divides, normalizes):
 
 @pytest.mark.parametrize("normalize", [True, False])
 def test_the_default_search_follows_the_preset(monkeypatch, normalize):
-    preset = Preset(Tuning(0.1, 0.2, 12, 3), Tuning(1, 1, 1, 1), steps=77, normalize=normalize)
+    preset = Preset(
+        Tuning(0.1, 0.2, 12, 3), paper=Tuning(1, 1, 1, 1), steps=77, normalize=normalize
+    )
     monkeypatch.setitem(PRESETS, "Hopper", preset)
     settings, algorithm = resolve()
     assert astuple(algorithm) == (0.1, 0.2, 12, 3, True, normalize, True)
