@@ -52,7 +52,7 @@ def _output(
         return gain * command, 0.0
     offset, by_length, by_velocity = mj.actuator_biasprm[index, :3]
     if link.joint is Joint.BALL:
-        axis, angle = spatial.quaternion_axis_angle(qpos[link.qposadr :][:4])
+        axis, angle = spatial.quaternion_axis_angle(qpos[link.quaternion])
         length = gear @ axis * angle
         if gain == -by_length:  # a position servo aims at the nearest turn of its setpoint
             period = 2 * math.pi * math.hypot(*gear)

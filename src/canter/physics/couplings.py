@@ -39,7 +39,7 @@ def _limit_ball(
     model: Model, motion: Kinematics, ball: int, qpos: Vector, rows: CoupledRows
 ) -> None:
     mj, link = model.mj, model.links[ball]
-    axis, angle = spatial.quaternion_axis_angle(qpos[link.qposadr :][:4])
+    axis, angle = spatial.quaternion_axis_angle(qpos[link.quaternion])
     depth = angle - mj.jnt_range[link.jnt_id].max() + mj.jnt_margin[link.jnt_id]
     with flow.when(flow.any_lane(depth > 0.0)):
         softness = limit_softness(model, link)

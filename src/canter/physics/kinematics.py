@@ -58,7 +58,7 @@ def _frames(model: Model, qpos: Vector) -> tuple[Frame, list[Frame]]:
 
 def _displacement(link: Link, qpos: Vector) -> Frame:
     if link.joint is Joint.BALL:
-        return Frame(IDENTITY.pos, spatial.quaternion_matrix(qpos[link.qposadr :][:4]))
+        return Frame(IDENTITY.pos, spatial.quaternion_matrix(qpos[link.quaternion]))
     amount = qpos[link.qposadr] - link.reference
     if link.joint is Joint.SLIDE:
         return Frame(link.axis * amount, IDENTITY.mat)

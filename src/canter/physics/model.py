@@ -48,6 +48,11 @@ class Link:
     reference: float  # the coordinate at which a slide or hinge is in its rest pose
     rest: Frame  # in the world
 
+    @property
+    def quaternion(self) -> slice:
+        """Where a ball's orientation lies in qpos."""
+        return slice(self.qposadr, self.qposadr + 4)
+
 
 class Model:
     def __init__(self, mj: Any):

@@ -23,11 +23,12 @@ def joint_forces(model: Model, qpos: Vector, qvel: Vector) -> Vector:
     mj, force = model.mj, -damping(model) * qvel
     for link in model.links[1:]:
         stiffness = mj.jnt_stiffness[link.jnt_id] * model.enabled("spring")
-        now, relaxed = qpos[link.qposadr :], mj.qpos_spring[link.qposadr :]
         if link.joint is not Joint.BALL:
-            force[link.dofs] -= stiffness * (now[0] - relaxed[0])
+            force[link.dofs] -= stiffness * (qpos[link.qposadr] - mj.qpos_spring[link.qposadr])
         elif stiffness:
-            twist = spatial.relative_quaternion(relaxed[:4], now[:4])
+            twist = spatial.relative_quaternion(
+                mj.qpos_spring[link.quaternion], qpos[link.quaternion]
+            )
             axis, angle = spatial.quaternion_axis_angle(twist)
             force[link.dofs] -= axis * (stiffness * angle)
     return np.asarray(force)

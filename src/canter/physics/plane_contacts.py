@@ -31,15 +31,15 @@ class PlaneContact:
         self.near = flow.any_lane(touching)
 
         # Cleared outside the branch, so that a lane's warm start does not depend on it being taken.
-        stiffness_memory = warm.variable()
-        last_stiffness = stiffness_memory.get()
-        stiffness_memory.set(0.0)
+        self._stiffness = warm.variable()
+        last_stiffness = self._stiffness.get()
+        self._stiffness.set(0.0)
         with flow.when(self.near):
             point = frame.place(probe.center) - normal * (probe.radius + dist / 2)
             velocity = at_point(motion.cvel[self.link], point)
             stiffness, spring = pair.softness.at_depth(pair.margin - dist)
             stiffness = ops.where(touching, stiffness, 0.0)
-            stiffness_memory.set(stiffness)
+            self._stiffness.set(stiffness)
 
             tangents = _tangents(model, motion, pair, probe)
             edges, self._shares = _edges(pair, normal, tangents, velocity)
@@ -47,7 +47,6 @@ class PlaneContact:
             aref = spring - edges @ velocity * pair.softness.damper
             for weight, share, reference in zip(self._weights, self._shares, aref, strict=True):
                 starting_weight(weight, last_stiffness > 0.0, stiffness * share, reference)
-            self._stiffness = stiffness_memory
             self._point, self._edges, self._aref = Kept(point), Kept(edges), Kept(aref)
 
     def stiffen(self, load: Vector) -> Vector:

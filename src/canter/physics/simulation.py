@@ -95,8 +95,7 @@ class Simulation:
         moved = qpos.copy()
         for link in self.model.links[1:]:
             if link.joint is Joint.BALL:
-                quaternion = slice(link.qposadr, link.qposadr + 4)
-                moved[quaternion] = spatial.turn(qpos[quaternion], offset[link.dofs])
+                moved[link.quaternion] = spatial.turn(qpos[link.quaternion], offset[link.dofs])
             else:
                 moved[link.qposadr] += offset[link.dofs[0]]
         return moved
