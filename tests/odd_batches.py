@@ -17,7 +17,7 @@ def random_batch(spaces, count=6, episode_length=10, **shaping):
     """Its seeds count from 100, clear of those that workers probe an environment with."""
     rng = np.random.default_rng(0)
     return Batch(
-        weights=rng.normal(size=(count, spaces.outputs, spaces.inputs)),
+        weights=rng.normal(size=(count, spaces.outputs * spaces.inputs)),
         mean=rng.normal(0, 0.1, (count, spaces.inputs)),
         scale=rng.uniform(0.5, 2, (count, spaces.inputs)),
         seeds=np.arange(100, 100 + count, dtype=np.uint64),

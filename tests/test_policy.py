@@ -15,13 +15,13 @@ from canter.spaces import Spaces
 
 SPACES = Spaces.of(Box(-np.inf, np.inf, (3,)), Box(-1, 1, (2,)))
 POLICY = Policy(
-    weights=np.array([[0.25, 0.5, 9.0], [-1.0, 0.0, 9.0]]),
+    weights=np.array([0.25, 0.5, 9.0, -1.0, 0.0, 9.0]),
     mean=np.array([1.0, 2.0, 3.0]),
     scale=np.array([0.5, 2.0, 0.0]),
     spaces=SPACES,
     task="Example-v0",
 )
-HEADER = {"format": "canter-policy", "version": 1, "task": "x", "spaces": SPACES.to_json()}
+HEADER = {"format": "canter-policy", "version": 2, "task": "x", "spaces": SPACES.to_json()}
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def test_plain_numpy_reads_the_documented_layout(file):
     with np.load(file) as stored:
         assert set(stored) == {"header", "mean", "scale", "weights_0"}
         assert json.loads(stored["header"].item()) == HEADER | {"task": "Example-v0"}
-        assert_array_equal(stored["weights_0"], POLICY.weights)
+        assert_array_equal(stored["weights_0"], POLICY.weights.reshape(2, 3))
 
 
 def test_no_damaged_byte_goes_unnoticed_or_raises_anything_else(file):
@@ -93,7 +93,7 @@ def test_no_damaged_byte_goes_unnoticed_or_raises_anything_else(file):
 @pytest.mark.parametrize(
     ("header", "arrays", "message"),
     [
-        ({"version": 2}, {}, "Upgrade Canter"),
+        ({"version": 3}, {}, "Upgrade Canter"),
         ({"format": "canter-checkpoint"}, {}, "not a canter-policy file"),
         ({"spaces": {}}, {}, "policy.npz is damaged"),
         ({}, {"mean": np.zeros(4)}, "mean must be"),

@@ -38,7 +38,9 @@ class ToyEngine:
     def play(self, batch):
         self.batches.append(batch)
         seen = observations(batch.seeds, batch.episode_length)
-        actions = np.einsum("epn,etn->etp", batch.weights, (seen - batch.mean) * batch.scale)
+        actions = np.einsum(
+            "epn,etn->etp", batch.weights.reshape(-1, 2, 3), (seen - batch.mean) * batch.scale
+        )
         rewards = BEST_RETURN / LENGTH - 20 * ((actions - seen @ IDEAL.T) ** 2).sum(axis=2)
         shaped = np.clip(rewards - batch.alive_shift, -batch.reward_clip, batch.reward_clip)
         count = len(batch.seeds)

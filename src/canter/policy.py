@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,28 +12,27 @@ from numpy.typing import NDArray
 
 from canter import archive
 from canter.errors import InputError
+from canter.network import LINEAR, Layer, Network, forward
 from canter.spaces import Spaces
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BEST_POLICY_FILE = "policy.npz"  # within a run folder
-
-# Layers are numbered, which leaves room for `bias_0` and `weights_1`.
-_STORED_AS = {"weights": "weights_0", "mean": "mean", "scale": "scale"}
 
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """A linear map from n normalised inputs to p outputs."""
+    """A map from n normalised inputs to p outputs."""
 
-    weights: NDArray[np.float64]  # (p, n)
+    weights: NDArray[np.float64]  # flat, as the network lays them out
     mean: NDArray[np.float64]  # (n,)
     scale: NDArray[np.float64]  # (n,) 1 / standard deviation, or 0 for an input that never varied
     spaces: Spaces
     task: str
+    network: Network = LINEAR
 
     def __post_init__(self) -> None:
-        p, n = self.spaces.outputs, self.spaces.inputs
-        for name, shape in [("weights", (p, n)), ("mean", (n,)), ("scale", (n,))]:
+        size, n = self.network.size(self.spaces), self.spaces.inputs
+        for name, shape in [("weights", (size,)), ("mean", (n,)), ("scale", (n,))]:
             array = getattr(self, name)
             if array.shape != shape or not np.isfinite(array).all():
                 raise ValueError(f"{name} must be finite numbers of shape {shape}")
@@ -41,7 +41,11 @@ class Policy:
         """A raw observation in, an action within the task's bounds out."""
         # Select before scaling: zero times infinity is NaN.
         centred = np.where(self.scale != 0, self.spaces.flatten(observation) - self.mean, 0.0)
-        return self.spaces.action(self.weights @ (centred * self.scale))
+        return self.spaces.action(forward(self.layers, centred * self.scale))
+
+    @cached_property
+    def layers(self) -> list[Layer]:
+        return self.network.layers(self.spaces, self.weights)
 
     def to_bytes(self) -> bytes:
         """The contents of a policy file."""
@@ -50,14 +54,23 @@ class Policy:
         return archive.pack(header, self.to_arrays())
 
     def to_arrays(self, prefix: str = "") -> dict[str, NDArray[np.float64]]:
-        return {prefix + stored: getattr(self, name) for name, stored in _STORED_AS.items()}
+        parts = self.network.parts(self.spaces, self.weights)
+        arrays = {"mean": self.mean, "scale": self.scale} | parts
+        return {prefix + name: array for name, array in arrays.items()}
 
     @classmethod
     def from_arrays(
         cls, arrays: Mapping[str, NDArray[Any]], spaces: Spaces, task: str, prefix: str = ""
     ) -> Self:
-        named = {name: arrays[prefix + stored] for name, stored in _STORED_AS.items()}
-        return cls(**named, spaces=spaces, task=task)
+        hidden = len(arrays[f"{prefix}weights_0"]) if f"{prefix}weights_1" in arrays else 0
+        network = Network(hidden, f"{prefix}bias_0" in arrays)
+        shapes = network.shapes(spaces)
+        for name, shape in shapes.items():
+            if arrays[prefix + name].shape != shape:
+                raise ValueError(f"{name} must have the shape {shape}")
+        weights = np.concatenate([arrays[prefix + name].ravel() for name in shapes])
+        mean, scale = arrays[f"{prefix}mean"], arrays[f"{prefix}scale"]
+        return cls(weights, mean, scale, spaces, task, network)
 
 
 def load(path: str | os.PathLike[str]) -> Policy:

@@ -25,7 +25,7 @@ def plain_loop(task, batch, index):
     while not done:
         observations.append(gymnasium.spaces.flatten(env.observation_space, observation))
         inputs = (observations[-1] - batch.mean[index]) * batch.scale[index]
-        outputs = batch.weights[index] @ inputs
+        outputs = batch.weights[index].reshape(-1, len(inputs)) @ inputs
         if isinstance(space, gymnasium.spaces.Discrete):
             action = int(outputs.argmax())
         else:

@@ -18,6 +18,7 @@ from canter.engines.lanes.episodes_kernel import EpisodesKernel
 from canter.errors import InputError, UnsupportedError
 from canter.jit import target
 from canter.jit.kernel import compile_program
+from canter.network import LINEAR
 from canter.physics import passive
 from canter.physics.support import supported_model
 from canter.tasks.stock import TaskSpec
@@ -117,11 +118,11 @@ def test_a_kernel_that_disagrees_with_mujoco_is_refused_and_not_cached(monkeypat
 
 def test_auto_falls_back_and_says_why(tmp_path):
     spec, notes = edited_hopper(tmp_path, "<option ", '<option cone="elliptic" '), []
-    with closing(open_engine(spec, "auto", 1, "float32", notes.append)) as engine:
+    with closing(open_engine(spec, "auto", 1, "float32", LINEAR, notes.append)) as engine:
         assert engine.name == "gymnasium"
     assert "elliptic friction cones" in notes[-1]
     with pytest.raises(UnsupportedError, match=r"elliptic.*auto"):
-        open_engine(spec, "lanes", 1, "float32", notes.append)
+        open_engine(spec, "lanes", 1, "float32", LINEAR, notes.append)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +170,7 @@ def test_the_kernel_compiles_for_arm(triple, cpu, machine):
     def program():
         model = supported_model(builder.task.model)
         environment = Environment(builder.task, model, builder.spaces.inputs)
-        EpisodesKernel(environment, builder.spaces.actions).trace()
+        EpisodesKernel(environment, builder.spaces, LINEAR).trace()
 
     compiled = compile_program(program, target.Target(triple, cpu), np.dtype(np.float32))
     assert compiled.width == 4

@@ -112,7 +112,7 @@ def test_episodes_tally_what_the_gymnasium_engine_does(task):
         closing(GymnasiumEngine(spec, 2)) as stock,
     ):
         rng, (n, p) = np.random.default_rng(0), (lanes.spaces.inputs, lanes.spaces.outputs)
-        weights, mean, scale = rng.normal(0, 0.03, (40, p, n)), *rng.normal(0, 1, (2, 40, n))
+        weights, mean, scale = rng.normal(0, 0.03, (40, p * n)), *rng.normal(0, 1, (2, 40, n))
         seeds = np.arange(40, dtype=np.uint64)
         batch = Batch(weights, mean, scale, seeds, 20, 1.0, reward_clip=0.3)
         ours, theirs = lanes.play(batch), stock.play(batch)

@@ -135,7 +135,7 @@ def test_resume_warns_of_another_compile_target(
 def test_resume_asks_for_the_engine_that_the_run_began_on(toy, monkeypatch):
     run, asked = toy.train(iterations=1, engine="auto", precision="float64"), []
 
-    def open_engine(task, choice, workers, precision, notify):
+    def open_engine(task, choice, workers, precision, network, notify):
         asked.append((choice, precision))
         return toy.engine
 

@@ -28,7 +28,7 @@ def test_every_variant_learns(toy, variant):
 
 def test_v2_follows_the_paper_through_several_iterations(toy):
     run = toy.train(iterations=3, variant="v2-t", noise=0.25)
-    weights, seen = np.zeros((2, 3)), []
+    weights, seen = np.zeros(6), []
     for batch, row in zip(toy.engine.played(Stream.SEARCH), run.metrics, strict=True):
         so_far = np.concatenate(seen) if seen else np.array([[-1.0] * 3, [1.0] * 3])
         assert_allclose([batch.mean, 1 / batch.scale], [so_far.mean(0), so_far.std(0)], 1e-10)
@@ -193,7 +193,7 @@ def test_a_robot_that_learns_only_to_stay_up_is_standing_still(
     toy, caplog, learnt, env_args, still
 ):
     def balance(batch, played):
-        moving = batch.weights.any(axis=(1, 2))
+        moving = batch.weights.any(axis=1)
         return {"returns": np.where(moving, learnt, 90.0), "lengths": np.where(moving, 1000, 90)}
 
     toy.engine.tamper = balance
@@ -228,7 +228,7 @@ def test_a_diverged_episode_never_wins_or_feeds_the_normaliser(toy, caplog):
 
 def test_a_policy_that_always_diverges_is_never_the_best(toy):
     def diverge(batch, played):
-        moving = batch.weights.any(axis=(1, 2))
+        moving = batch.weights.any(axis=1)
         return {"diverged": moving} if stream_of(batch) == Stream.SELECTION else {}
 
     toy.engine.tamper = diverge

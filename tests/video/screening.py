@@ -20,7 +20,7 @@ def takes_of(spec: TaskSpec, *iterations: int) -> list[Take]:
     mean, scale = np.zeros(spaces.inputs), np.ones(spaces.inputs)
 
     def take(iteration):
-        weights = np.random.default_rng(iteration).normal(0, 0.3, (spaces.outputs, spaces.inputs))
+        weights = np.random.default_rng(iteration).normal(0, 0.3, spaces.outputs * spaces.inputs)
         return Take(Policy(weights, mean, scale, spaces, spec.id), iteration)
 
     return [take(iteration) for iteration in iterations]

@@ -1,4 +1,4 @@
-"""What every engine takes and gives. Shapes use E episodes, n inputs and p outputs."""
+"""What every engine takes and gives. Shapes use E episodes, n inputs and W weights."""
 
 import math
 from dataclasses import dataclass
@@ -7,20 +7,22 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from canter.network import LINEAR, Network
 from canter.spaces import Spaces
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Episodes to play. Each acts on `weights @ ((observation - mean) * scale)`."""
+    """Episodes to play. Each feeds `(observation - mean) * scale` to its own network."""
 
-    weights: NDArray[np.floating]  # (E, p, n)
+    weights: NDArray[np.floating]  # (E, W)
     mean: NDArray[np.floating]  # (E, n), or (n,) for all alike
     scale: NDArray[np.floating]  # (E, n), or (n,) for all alike
     seeds: NDArray[np.uint64]  # (E,); equal seeds give equal resets
     episode_length: int
     alive_shift: float = 0.0
     reward_clip: float = math.inf
+    network: Network = LINEAR
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,23 @@ from canter.engines.base import Engine
 from canter.engines.gymnasium import GymnasiumEngine
 from canter.engines.lanes import LanesEngine
 from canter.errors import UnsupportedError
+from canter.network import Network
 from canter.tasks.stock import TaskSpec
 
 
 def open_engine(
-    spec: TaskSpec, choice: str, workers: int, precision: str, notify: Callable[[str], None]
+    spec: TaskSpec,
+    choice: str,
+    workers: int,
+    precision: str,
+    network: Network,
+    notify: Callable[[str], None],
 ) -> Engine:
     if choice == "gymnasium":
         notify("Engine: gymnasium (the stock environment), as asked.")
         return GymnasiumEngine(spec, workers)
     try:
-        engine = LanesEngine(spec, workers, precision, notify)
+        engine = LanesEngine(spec, workers, precision, notify, network)
     except UnsupportedError as refusal:
         if choice == "lanes":
             raise UnsupportedError(f"{refusal} Use the engine auto or gymnasium.") from None

@@ -109,7 +109,7 @@ def read(path: Path) -> tuple[Checkpoint, Extent]:
         normalizer = Normalizer(header["observations"], arrays["mean"], arrays["m2"])
         counters = header["iteration"], header["episodes"], header["steps"]
         checkpoint = Checkpoint(
-            Search(arrays["weights"], normalizer, *counters),
+            Search(arrays["weights"].ravel(), normalizer, *counters),
             header["seconds"],
             Evaluation(**header["latest"]),
             _milestones(header, arrays),

@@ -63,7 +63,7 @@ def step(
         return None
     gains *= algorithm.learning_rate / (algorithm.top * spread)
     # Unlike matmul, einsum stays out of BLAS, whose rounding varies with its thread count.
-    change: NDArray[np.float64] = np.einsum("d,dpn->pn", gains, deltas[kept])
+    change: NDArray[np.float64] = np.einsum("d,d...->...", gains, deltas[kept])
     return change
 
 

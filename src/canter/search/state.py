@@ -23,7 +23,7 @@ class Search:
 
     @classmethod
     def from_zero(cls, outputs: int, inputs: int) -> Self:
-        return cls(np.zeros((outputs, inputs)), Normalizer.identity(inputs))
+        return cls(np.zeros(outputs * inputs), Normalizer.identity(inputs))
 
     def policy(self, spaces: Spaces, task: str) -> Policy:
         return Policy(self.weights, self.normalizer.mean, self.normalizer.scale, spaces, task)

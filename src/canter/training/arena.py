@@ -11,6 +11,7 @@ from canter.engines.base import Batch, Engine, Episodes
 from canter.engines.choose import open_engine
 from canter.engines.gymnasium import GymnasiumEngine
 from canter.home import core_count
+from canter.network import LINEAR
 from canter.policy import Policy
 from canter.settings.model import Settings
 from canter.tasks.stock import TaskSpec, episode_length
@@ -31,7 +32,7 @@ class Arena(ExitStack):
     @cached_property
     def engine(self) -> Engine:
         choice, precision = self._settings.engine, self._settings.precision
-        engine = open_engine(self.task, choice, self.workers, precision, log.info)
+        engine = open_engine(self.task, choice, self.workers, precision, LINEAR, log.info)
         return self.enter_context(closing(engine))
 
     @cached_property

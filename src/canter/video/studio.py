@@ -102,6 +102,7 @@ class Studio:
             policy.scale,
             seed=clip.seed,
             episode_length=clip.episode_length,
+            network=policy.network,
             on_step=on_step,
         )
         if not moments:

@@ -1,4 +1,4 @@
-"""One episode of a linear policy on a Gymnasium environment."""
+"""One episode of a policy on a Gymnasium environment."""
 
 import math
 import random
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from canter.errors import InputError
+from canter.network import LINEAR, Network, forward
 from canter.spaces import Spaces, Vector
 from canter.tasks.stock import Env
 
@@ -43,15 +44,17 @@ def play_episode(
     episode_length: int,
     alive_shift: float = 0.0,
     reward_clip: float = math.inf,
+    network: Network = LINEAR,
     on_step: Callable[[], object] | None = None,
 ) -> Episode:
-    """Act on `weights @ ((observation - mean) * scale)` until the episode ends.
+    """Act on `(observation - mean) * scale` until the episode ends.
 
     `on_step` is called after the reset and after each step that did not diverge. Make `env` with
     `time_limit=False`, or its registered limit cuts a longer `episode_length` short. The low
     32 bits of `seed` go to the reset and to the global generators, which many environments use.
     """
     weights, mean, scale = (np.ascontiguousarray(a, np.float64) for a in (weights, mean, scale))
+    layers = network.layers(spaces, weights)
     flatten, to_action, step = spaces.flatten, spaces.actions.decode, env.step
     moments = _Moments(spaces.inputs)
     total = search_total = 0.0
@@ -68,7 +71,7 @@ def play_episode(
     while length < episode_length:
         length += 1
         moments.add(inputs)
-        outcome = step(to_action(weights.dot((inputs - mean) * scale)))
+        outcome = step(to_action(forward(layers, (inputs - mean) * scale)))
         try:
             observation, reward, terminated, truncated, _ = outcome
             reward, ended = float(reward), bool(terminated or truncated)

@@ -50,7 +50,7 @@ class Player:
             return True
         inputs, outputs = self.spaces.inputs, self.spaces.outputs
         probe = Batch(
-            weights=np.random.default_rng(0).normal(size=(2, outputs, inputs)),
+            weights=np.random.default_rng(0).normal(size=(2, outputs * inputs)),
             mean=np.zeros((2, inputs)),
             scale=np.ones((2, inputs)),
             seeds=np.arange(2, dtype=np.uint64),
@@ -70,5 +70,6 @@ class Player:
             episode_length=batch.episode_length,
             alive_shift=batch.alive_shift,
             reward_clip=batch.reward_clip,
+            network=batch.network,
             on_step=self._on_step,
         )

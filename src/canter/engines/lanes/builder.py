@@ -19,7 +19,7 @@ from canter.tasks.catalog import compiled_task, task_class
 from canter.tasks.stock import TaskSpec, make_env
 
 PRECISIONS = ("float32", "float64")
-_TRACED_PACKAGES = ("jit", "physics", "tasks", "engines/lanes")
+_TRACED_SOURCES = ("jit/*.py", "physics/*.py", "tasks/*.py", "engines/lanes/*.py", "network.py")
 
 
 class Builder:
@@ -65,7 +65,7 @@ class Builder:
         versions = [library.__version__ for library in (gymnasium, mujoco, np)]
         digest = hashlib.sha256(repr((name, self.task, self.dtype, self.target, versions)).encode())
         digest.update(model.data)
-        for package in _TRACED_PACKAGES:
-            for source in sorted((Path(__file__).parents[2] / package).glob("*.py")):
+        for pattern in _TRACED_SOURCES:
+            for source in sorted(Path(__file__).parents[2].glob(pattern)):
                 digest.update(source.read_bytes())
         return digest.hexdigest()

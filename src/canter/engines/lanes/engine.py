@@ -1,7 +1,6 @@
 """Play batches of episodes on the compiled simulator."""
 
 from collections.abc import Callable
-from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,7 @@ from canter.engines.lanes.builder import Builder
 from canter.engines.lanes.episodes_kernel import Arrays, EpisodesKernel
 from canter.engines.lanes.threads import Threads
 from canter.jit.kernel import Compiled, Kernel
-from canter.spaces import Box
+from canter.network import LINEAR, Network
 from canter.tasks.stock import TaskSpec
 
 
@@ -25,20 +24,23 @@ class LanesEngine:
         workers: int,
         precision: str = "float32",
         notify: Callable[[str], None] = lambda _: None,
+        network: Network = LINEAR,
     ):
         self._builder = builder = Builder(spec, precision, notify)
         self.spaces = builder.spaces
         self._threads = Threads(workers)
-        actions = cast(Box, self.spaces.actions)
+        self._network = network
         compiled = builder.build(
-            "episodes",
-            lambda environment: EpisodesKernel(environment, actions).trace(),
+            f"episodes of {network}",
+            lambda environment: EpisodesKernel(environment, self.spaces, network).trace(),
             self._check,
         )
         self._kernel = Kernel(compiled, builder.target, groups=workers)
         self.width = compiled.width
 
     def play(self, batch: Batch) -> Episodes:
+        if batch.network != self._network:
+            raise ValueError(f"The engine was compiled for {self._network}, not {batch.network}.")
         return self._play(self._kernel, batch, self._builder.task.reset(batch.seeds))
 
     def close(self) -> None:
@@ -61,7 +63,7 @@ class LanesEngine:
             observation_mean=observation_mean,
             observation_m2=observation_m2,
         )
-        if arrays.weights.shape != (count, self.spaces.outputs, self.spaces.inputs):
+        if arrays.weights.shape != (count, self._network.size(self.spaces)):
             raise ValueError(f"Weights of shape {arrays.weights.shape} do not fit the batch.")
         groups = min(kernel.groups, max(-(-count // kernel.width), 1))
         self._threads.run(kernel.bind(arrays), groups, threads=groups)
@@ -76,8 +78,8 @@ class LanesEngine:
         )
 
     def _check(self, compiled: Compiled) -> None:
-        reference = referee.play_reference(self._builder.stock, self.spaces)
-        raw = np.zeros(self.spaces.inputs), np.ones(self.spaces.inputs)
-        batch = Batch(reference.weights, *raw, np.empty(0, np.uint64), referee.STEPS)
+        reference = referee.play_reference(self._builder.stock, self.spaces, self._network)
+        normalizer = np.zeros(self.spaces.inputs), reference.scale
+        batch = Batch(reference.weights, *normalizer, np.empty(0, np.uint64), referee.STEPS)
         played = self._play(Kernel(compiled, self._builder.target, 1), batch, reference.starts)
         reference.check(np.column_stack([played.observation_mean, played.returns / played.lengths]))

@@ -6,7 +6,8 @@ state of NaN: every comparison is false there, so it never asks for a branch or 
 """
 
 import math
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from canter.engines.lanes.environment import Environment
 from canter.jit import flow, ops
 from canter.jit.graph import Kind, Scalar, Value, current
 from canter.jit.memory import Argument, Buffer, Variable, Vector
-from canter.spaces import Box
+from canter.network import Layer, Network
+from canter.spaces import Box, Spaces
 
 T = TypeVar("T")
 
@@ -23,7 +25,7 @@ class Arrays(NamedTuple, Generic[T]):
     queue: T  # int64: the number of episodes claimed so far, and of all
     rules: T  # episode length, alive shift, reward clip
     states: T  # (E, nq + nv)
-    weights: T  # (E, p, n)
+    weights: T  # (E, W)
     mean: T  # (E, n)
     scale: T  # (E, n)
     tallies: T  # out: (E, 4), see below
@@ -36,11 +38,13 @@ MOST_UNROLLED = 20  # inputs in each pass of the policy's loop
 
 
 class EpisodesKernel:
-    def __init__(self, environment: Environment, actions: Box):
-        self._environment, self._actions = environment, actions
+    def __init__(self, environment: Environment, spaces: Spaces, network: Network):
+        self._environment, self._actions = environment, cast(Box, spaces.actions)
+        size = network.size(spaces)
+        self._layers = network.layers(spaces, np.arange(size))  # of places among the weights
         self._arrays = Arrays(*map(Argument, range(len(Arrays._fields))))
         n = environment.observation.size
-        self._weights, self._mean, self._scale = Buffer(actions.size * n), Buffer(n), Buffer(n)
+        self._weights, self._mean, self._scale = Buffer(size), Buffer(n), Buffer(n)
         self._observation_mean, self._observation_m2 = Buffer(n), Buffer(n)
         self._tallies = Buffer(len(TALLIES))
         self._episodes = Buffer(current().width, Kind.INDEX)  # which one each lane plays
@@ -67,23 +71,37 @@ class EpisodesKernel:
         return outcome.terminated | outcome.diverged | (tallies[LENGTH] >= episode_length)
 
     def _act(self) -> Vector:
-        """The policy's action. The same pass over the inputs updates their moments (Welford)."""
-        n, outputs = self._environment.observation.size, Buffer(self._actions.size)
-        outputs.set(np.zeros(outputs.size))
         share = 1.0 / self._tallies[LENGTH]
-        unrolled = max(size for size in range(1, MOST_UNROLLED + 1) if n % size == 0)
+        outputs = self._apply(self._layers[0], lambda i: self._take_input(i, share))
+        if len(self._layers) > 1:
+            hidden = outputs
+            outputs = self._apply(self._layers[1], lambda i: ops.maximum(hidden[i], 0.0))
+        bounds = zip(outputs.get(), self._actions.low, self._actions.high, strict=True)
+        return np.array([ops.clip(*bounded) for bounded in bounds])
+
+    def _take_input(self, i: Value, share: Scalar) -> Scalar:
+        """A normalised input. The same pass updates its moments (Welford)."""
+        x, mean = self._environment.observation[i], self._observation_mean[i]
+        self._observation_mean[i] = new_mean = mean + (x - mean) * share
+        self._observation_m2[i] += (x - mean) * (x - new_mean)
+        return (x - self._mean[i]) * self._scale[i]
+
+    def _apply(self, places: Layer, take: Callable[[Value], Scalar]) -> Buffer:
+        (size, n), rows = places.matrix.shape, places.matrix[:, 0].tolist()
+        outputs = Buffer(size)
+        if places.bias is None:
+            outputs.set(np.zeros(size))
+        else:
+            outputs.set([self._weights[place] for place in places.bias.tolist()])
+        unrolled = max(count for count in range(1, MOST_UNROLLED + 1) if n % count == 0)
         with flow.count(n // unrolled) as chunk:
             totals = outputs.get()
             for offset in range(unrolled):
                 i = chunk * unrolled + offset
-                x, mean = self._environment.observation[i], self._observation_mean[i]
-                self._observation_mean[i] = new_mean = mean + (x - mean) * share
-                self._observation_m2[i] += (x - mean) * (x - new_mean)
-                weights = np.array([self._weights[i + row * n] for row in range(outputs.size)])
-                totals += weights * ((x - self._mean[i]) * self._scale[i])
+                x = take(i)
+                totals += np.array([self._weights[i + row] for row in rows]) * x
             outputs.set(totals)
-        bounds = zip(outputs.get(), self._actions.low, self._actions.high, strict=True)
-        return np.array([ops.clip(*bounded) for bounded in bounds])
+        return outputs
 
     def _refill(self, vacant: Value, playing: Variable) -> None:
         arrays, state = self._arrays, self._environment.state

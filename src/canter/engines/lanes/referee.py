@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from canter.errors import UnsupportedError
+from canter.network import LINEAR, Network, forward
 from canter.spaces import Spaces
 
 EPISODES = 7
@@ -22,7 +23,8 @@ TOLERANCE = 5e-3
 @dataclass(frozen=True)
 class Reference:
     starts: NDArray[np.float64]  # (E, nq + nv)
-    weights: NDArray[np.float64]  # (E, p, n), on raw observations
+    weights: NDArray[np.float64]  # (E, W)
+    scale: NDArray[np.float64]  # (n,) of the observations, which are not centred
     actions: NDArray[np.float64]  # (STEPS, E, p), zero after an episode's end
     lengths: NDArray[np.int64]  # (E,)
     summary: NDArray[np.float64]  # (E, n + 1) each episode's mean observation and mean reward
@@ -37,17 +39,18 @@ class Reference:
             )
 
 
-def play_reference(stock: Any, spaces: Spaces) -> Reference:
-    weights = np.random.default_rng(0).normal(0, 0.1, (EPISODES, spaces.outputs, spaces.inputs))
-    weights[..., stock.model.nv :] = 0  # feedback on velocities and forces would magnify rounding
+def play_reference(stock: Any, spaces: Spaces, network: Network = LINEAR) -> Reference:
+    weights = np.random.default_rng(0).normal(0, 0.1, (EPISODES, network.size(spaces)))
+    scale = np.ones(spaces.inputs)
+    scale[stock.model.nv :] = 0  # feedback on velocities and forces would magnify rounding
     actions = np.zeros((STEPS, EPISODES, spaces.outputs))
     starts, lengths, summary = [], [], []
     for episode in range(EPISODES):
         observation, _ = stock.reset(seed=episode)
         starts.append(stock.state_vector())
-        steps = []
+        layers, steps = network.layers(spaces, weights[episode]), []
         for action in actions[:, episode]:
-            action[:] = spaces.action(weights[episode] @ observation)
+            action[:] = spaces.action(forward(layers, observation * scale))
             following, reward, terminated, _, _ = stock.step(action)
             steps.append(np.append(observation, reward))
             observation = following
@@ -55,4 +58,6 @@ def play_reference(stock: Any, spaces: Spaces) -> Reference:
                 break
         lengths.append(len(steps))
         summary.append(np.mean(steps, axis=0))
-    return Reference(np.array(starts), weights, actions, np.array(lengths), np.array(summary))
+    return Reference(
+        np.array(starts), weights, scale, actions, np.array(lengths), np.array(summary)
+    )
