@@ -8,6 +8,8 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from canter.jit.fusion import Term, fuse
 from canter.jit.graph import Block, Kind, Scalar, Trace, Value
 from canter.jit.memory import Argument, Buffer
@@ -203,6 +205,17 @@ class _Emitter:
             else:
                 total = self._let(f"fadd nsz {real} {total}, {a}")
         return total
+
+    def _power_of_two(self, _: Kind, exponent: Value) -> str:
+        """Of a whole number. One below the normal exponents gives 0, and one above infinity."""
+        limits, bits = np.finfo(self.dtype), f"i{8 * self.dtype.itemsize}"
+        integers = f"<{self.width} x {bits}>"
+        # This sum has the biased exponent in its lowest bits. A cast would be undefined for NaN.
+        offset = self._operand(2.0**limits.nmant + limits.maxexp - 1)
+        biased = self._let(f"fadd {self.real} {self._names[exponent]}, {offset}")
+        low = self._let(f"bitcast {self.real} {biased} to {integers}")
+        high = self._let(f"shl {integers} {low}, splat ({bits} {limits.nmant})")
+        return self._let(f"bitcast {integers} {high} to {self.real}")
 
     def _merge(self, _: Kind, new: Scalar, old: Scalar, branch: Block) -> str:
         taken, skipped = self._exits[branch]

@@ -91,7 +91,19 @@ def rint(x: Scalar) -> Scalar:
     return node("rint", Kind.REAL, x)
 
 
-# LLVM's vector sin, cos and atan call the scalar ones lane by lane, so these are polynomials.
+# LLVM's vector exp, sin, cos and atan call the scalar ones lane by lane, so these are polynomials.
+
+
+@_traced(np.exp)
+def exp(x: Scalar) -> Scalar:
+    """Results too close to the subnormal numbers, which are slow, become zero."""
+    limits = np.finfo(current().dtype)
+    x = clip(x, limits.minexp * _LN2, (limits.maxexp + 1) * _LN2)
+    doublings = rint(x / _LN2)
+    rest, reach = x - doublings * _LN2, 0.51 * _LN2
+    even, odd = (_even_series(rest, _TWICE_EXP[first::2], reach) for first in (0, 1))
+    # One doubling is in the series, or the largest finite results would overflow here.
+    return (even + rest * odd) * node("power_of_two", Kind.REAL, doublings - 1.0)
 
 
 @_traced(np.sin)
@@ -124,6 +136,8 @@ def _half_angle(angle: Scalar) -> tuple[Scalar, Scalar]:
 
 
 _TAYLOR_TERMS = 26
+_LN2 = math.log(2)
+_TWICE_EXP = tuple(2 / math.factorial(k) for k in range(_TAYLOR_TERMS))
 _TURN = tuple(
     math.sqrt(2) * (-1) ** (k // 2) * math.pi**k / math.factorial(k) for k in range(_TAYLOR_TERMS)
 )

@@ -31,6 +31,13 @@ class Data:
         return self._in_world(model.body_link, [frame.pos for frame in model.body_frames])
 
     @cached_property
+    def xmat(self) -> Vector:
+        """(nbody, 3, 3)"""
+        model, motion = self._forward.model, self._forward.motion
+        placed = zip(model.body_link, model.body_frames, strict=True)
+        return np.array([(motion.reference @ motion.frames[i] @ own).mat for i, own in placed])
+
+    @cached_property
     def xipos(self) -> Vector:
         model = self._forward.model
         return self._in_world(model.body_link, [mass.center for mass in model.body_masses])
@@ -39,6 +46,18 @@ class Data:
     def site_xpos(self) -> Vector:
         model = self._forward.model
         return self._in_world(model.site_link, [frame.pos for frame in model.site_frames])
+
+    @cached_property
+    def subtree_linvel(self) -> Vector:
+        model, motion = self._forward.model, self._forward.motion
+        mj, momenta = model.mj, zeros(model.mj.nbody, 3)
+        for body in reversed(range(1, mj.nbody)):
+            link, mass = model.body_link[body], model.body_masses[body]
+            center = motion.frames[link].place(mass.center)
+            momenta[body] += spatial.at_point(motion.cvel[link], center) * mass.total
+            momenta[mj.body_parentid[body]] += momenta[body]
+        masses = np.maximum(mj.body_subtreemass, spatial.TINY)
+        return np.asarray(momenta @ motion.reference.mat.T / masses[:, None])
 
     @property
     def qfrc_actuator(self) -> Vector:

@@ -35,6 +35,10 @@ class Simulation:
     def restart(self, lanes: Scalar) -> Data:
         """Forget the past of these lanes, whose state has been replaced, and evaluate it."""
         self._warm.clear(lanes)
+        return self.evaluate()
+
+    def evaluate(self) -> Data:
+        """The counterpart of mj_forward, with no control. Only what is then read costs time."""
         qpos, qvel = self._read()
         forward = Forward(self.model, qpos, qvel, zeros(self.model.mj.nu), ColdStart())
         return Data(qpos, qvel, forward, False)

@@ -1,4 +1,4 @@
-"""The Gymnasium tasks that the lanes engine reproduces."""
+"""The tasks that the lanes engine reproduces."""
 
 from dataclasses import fields
 from typing import Any
@@ -9,7 +9,8 @@ from canter.errors import InputError, UnsupportedError
 from canter.tasks import ant, humanoid, pendulums
 from canter.tasks.half_cheetah import HalfCheetah
 from canter.tasks.hopper import Hopper, HopperV4
-from canter.tasks.stock import TaskSpec
+from canter.tasks.stock import Simulator, TaskSpec
+from canter.tasks.suite import cartpole, cheetah, walker
 from canter.tasks.swimmer import Swimmer
 from canter.tasks.task import Task
 from canter.tasks.walker2d import Walker2d, Walker2dV4
@@ -33,6 +34,12 @@ COMPILED: dict[str, type[Task]] = {
     "Swimmer-v5": Swimmer,
     "Walker2d-v4": Walker2dV4,
     "Walker2d-v5": Walker2d,
+    "dm_control/cartpole-balance-v0": cartpole.Balance,
+    "dm_control/cartpole-swingup-v0": cartpole.Swingup,
+    "dm_control/cheetah-run-v0": cheetah.Run,
+    "dm_control/walker-run-v0": walker.Run,
+    "dm_control/walker-stand-v0": walker.Stand,
+    "dm_control/walker-walk-v0": walker.Walk,
 }
 
 # The stock environment deals with these: they give the model, or only affect rendering.
@@ -48,7 +55,7 @@ def task_class(spec: TaskSpec) -> type[Task]:
     return COMPILED[spec.id]
 
 
-def compiled_task(spec: TaskSpec, stock: Any) -> Task:
+def compiled_task(spec: TaskSpec, stock: Simulator) -> Task:
     """The task on the model of its stock environment, which has accepted the same arguments."""
     kind = task_class(spec)
     defaults = {field.name: field.default for field in fields(kind)}

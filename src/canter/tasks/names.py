@@ -12,7 +12,8 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from canter.errors import InputError
-from canter.tasks.stock import BULLET_MODULE, TaskSpec, import_registrations
+from canter.tasks.stock import BULLET_MODULE, TaskSpec, import_family, import_registrations
+from canter.tasks.suite.names import NAMESPACE, SUITE_IDS
 
 _GYMNASIUM_MODELS = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"
 
@@ -27,11 +28,13 @@ _FILES = {
     ".toml": "Give a settings file with --config.",
     ".xml": "Name the task whose rules the model follows, and add --env-arg xml_file=PATH.",
 }
+_SUITE_STEMS = {id_.lower().removeprefix(NAMESPACE).removesuffix("-v0"): id_ for id_ in SUITE_IDS}
 
 
 def find_task(name: str, env_args: Mapping[str, Any]) -> TaskSpec:
-    """`resolve`, telling the user of any notices."""
+    """`resolve`, telling the user of any notices, and at once of a missing extra."""
     task, notices = resolve(name, env_args)
+    import_family(task.id)
     for notice in notices:
         logging.getLogger(__name__).warning(notice)
     return task
@@ -45,8 +48,12 @@ def resolve(name: str, env_args: Mapping[str, Any]) -> tuple[TaskSpec, list[str]
     # pybullet_envs registers the same ids, but with the old Gym.
     if "bulletenv" in typed.lower() and module in ("", "pybullet_envs"):
         module = _bullet_module(typed)
+    if module == "shimmy" and (typed.lower().startswith(NAMESPACE) or _in_suite(typed)):
+        module = ""
     if module:
         import_registrations(module)
+    elif not _in_suite(typed):
+        import_family(typed)
     found = _find(typed)
     notices = [] if found == typed else [f"Using {found}, the current version of {typed}."]
     return TaskSpec(f"{module}:{found}" if module else found, _arguments(env_args)), notices
@@ -59,23 +66,32 @@ def _bullet_module(typed: str) -> str:
     return "" if is_foreign else BULLET_MODULE
 
 
+def _in_suite(typed: str) -> bool:
+    return _split(typed)[0].removeprefix(NAMESPACE) in _SUITE_STEMS
+
+
 def _find(typed: str) -> str:
-    usable = {spec.id: spec for spec in gymnasium.registry.values() if not _is_retired(spec)}
+    usable = [spec.id for spec in gymnasium.registry.values() if not _is_retired(spec)]
+    usable += SUITE_IDS
     same = [env_id for env_id in usable if env_id.lower() == typed.lower()]
     if same:
         return typed if typed in same else same[0]
 
-    oldest_first = sorted(usable.values(), key=lambda spec: spec.version or 0)
-    latest = {_split(spec.id)[0]: spec for spec in oldest_first}
+    latest = {_split(env_id)[0]: env_id for env_id in sorted(usable, key=_split)}
     stem, version = _split(typed)
-    if stem in latest and version <= (latest[stem].version or 0):
-        return latest[stem].id
+    if stem.startswith(NAMESPACE):
+        stem = stem.removeprefix(NAMESPACE)
+        latest = {k.removeprefix(NAMESPACE): v for k, v in latest.items() if NAMESPACE in k}
+    else:
+        latest = _SUITE_STEMS | {k: v for k, v in latest.items() if NAMESPACE not in k}
+    if stem in latest and version <= _split(latest[stem])[1]:
+        return latest[stem]
 
     # The same robot under another simulator is another task, however alike the names.
     family = [known for known in latest if ("bullet" in known) == ("bullet" in stem)]
     close = difflib.get_close_matches(stem, family, n=1)
     advice = (
-        f"Did you mean {latest[close[0]].id}?"
+        f"Did you mean {latest[close[0]]}?"
         if close
         else "See `canter tasks`, or name an environment from another package as module:Id."
     )

@@ -10,7 +10,7 @@ from canter.jit import ops
 from canter.jit.graph import Scalar
 from canter.jit.memory import Vector
 from canter.physics.data import Data
-from canter.tasks.task import Task
+from canter.tasks.task import GymnasiumTask
 
 STEEPEST_LEAN = 0.2  # radians
 LOWEST_TIP, IDEAL_TIP = 1.0, 2.0  # metres
@@ -18,7 +18,7 @@ LARGEST_OBSERVED = 10.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class InvertedPendulum(Task):
+class InvertedPendulum(GymnasiumTask):
     reset_noise_scale: float = 0.01
 
     def observe(self, data: Data) -> Iterable[Scalar]:
@@ -37,7 +37,7 @@ class InvertedPendulumV4(InvertedPendulum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class InvertedDoublePendulum(Task):
+class InvertedDoublePendulum(GymnasiumTask):
     healthy_reward: float = 10.0
     reset_noise_scale: float = 0.1
 

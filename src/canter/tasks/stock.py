@@ -8,19 +8,25 @@ import re
 import sys
 import warnings
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
 import cloudpickle
 import gymnasium
+import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator, parse_env_id
+from numpy.typing import NDArray
 
 from canter.errors import InputError
+from canter.tasks import extras
+from canter.tasks.suite import stock as suite
+from canter.tasks.suite.names import NAMESPACE, SUITE_IDS
 
 DEFAULT_EPISODE_LENGTH = 1000
 BULLET_MODULE = "pybullet_envs_gymnasium"
+_EXTRAS = {BULLET_MODULE: extras.BULLET, **dict.fromkeys(suite.MODULES, extras.DM_CONTROL)}
 
 Env = gymnasium.Env[Any, Any]
 
@@ -38,6 +44,31 @@ class TaskSpec:
         return parse_env_id(self.id.rpartition(":")[2])[1]
 
 
+@dataclass(frozen=True)
+class Simulator:
+    """The MuJoCo inside a stock environment."""
+
+    model: Any  # an MjModel
+    data: Any  # an MjData
+    frame_skip: int
+
+    @property
+    def state(self) -> NDArray[np.float64]:
+        return np.append(self.data.qpos, self.data.qvel)
+
+
+def simulator_of(env: Env) -> Simulator | None:
+    """Ask again after a reset, at which some environments build a new model."""
+    from gymnasium.envs.mujoco import MujocoEnv
+
+    if isinstance(env, suite.Headless):
+        model, data = env.physics.model.ptr, env.physics.data.ptr
+        return Simulator(model, data, round(env.get_wrapper_attr("dt") / model.opt.timestep))
+    if isinstance(robot := env.unwrapped, MujocoEnv):
+        return Simulator(robot.model, robot.data, robot.frame_skip)
+    return None
+
+
 def make_env(spec: TaskSpec, render_mode: str | None = None, *, time_limit: bool = True) -> Env:
     """The stock environment. Without `time_limit`, ending a long episode is up to the caller."""
     registered = _registration(spec)
@@ -45,12 +76,15 @@ def make_env(spec: TaskSpec, render_mode: str | None = None, *, time_limit: bool
     kwargs = spec.kwargs if render_mode is None else spec.kwargs | {"render_mode": render_mode}
     try:
         with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
-            return gymnasium.make(
+            if spec.id in SUITE_IDS:
+                kwargs = suite.arguments(kwargs, time_limit)
+            env = gymnasium.make(
                 replace(registered, order_enforce=False),
                 max_episode_steps=None if time_limit else -1,
                 disable_env_checker=True,
                 **kwargs,
             )
+            return suite.Headless(env) if spec.id.startswith(NAMESPACE) else env
     except Exception as error:
         raise InputError(_explain(error, spec, registered)) from error
 
@@ -72,20 +106,25 @@ def import_registrations(module: str) -> None:
     """Import a module for the environments that it registers. It may be in the current folder."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+    care = suite.importing() if module in suite.MODULES else nullcontext()
     try:
-        with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr), care:
             importlib.import_module(module)
     except (Exception, SystemExit) as error:
         missing = isinstance(error, ModuleNotFoundError)
-        if missing and module == BULLET_MODULE:
-            raise InputError(
-                "This task needs PyBullet. Install the extra `bullet`: "
-                '`uv sync --extra bullet`, or `pip install "canter[bullet]"`.'
-            ) from error
+        if missing and module in _EXTRAS:
+            raise InputError(_EXTRAS[module].missing("This task")) from error
         advice = " Install it, or run from the folder that holds it." if missing else ""
         raise InputError(
             f"Importing {module!r} failed with {type(error).__name__}: {error}.{advice}"
         ) from error
+
+
+def import_family(env_id: str) -> None:
+    """Register DeepMind Control's environments, if this is one. Their ids name no module."""
+    if env_id.lower().startswith(NAMESPACE):
+        for module in suite.MODULES:
+            import_registrations(module)
 
 
 def pack(spec: TaskSpec) -> bytes:
@@ -93,8 +132,9 @@ def pack(spec: TaskSpec) -> bytes:
     registered = _registration(spec)
     if str(registered.entry_point).startswith("__main__:"):
         registered = replace(registered, entry_point=_creator(registered))
+    is_importable = ":" in spec.id or spec.id.startswith(NAMESPACE)
     try:
-        packed: bytes = cloudpickle.dumps((spec, None if ":" in spec.id else registered))
+        packed: bytes = cloudpickle.dumps((spec, None if is_importable else registered))
     except Exception as error:
         raise InputError(_cannot_travel(error)) from error
     return packed
@@ -122,6 +162,7 @@ def _registration(spec: TaskSpec) -> EnvSpec:
     module, _, env_id = spec.id.rpartition(":")
     if module:
         import_registrations(module)
+    import_family(spec.id)
     if env_id not in gymnasium.registry:
         raise InputError(
             f"{env_id} is not registered with Gymnasium. "

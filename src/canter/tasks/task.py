@@ -18,26 +18,22 @@ Range = tuple[float, float]
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """Its fields are the keyword arguments of the Gymnasium environment that it reproduces.
+    """Its fields are the keyword arguments of the stock environment that it reproduces.
 
     All methods but `reset` are traced, so they branch with `ops.where`, never on a value.
     """
 
     model: Any = field(repr=False)  # an MjModel
     frame_skip: int
-    reset_noise_scale: float
 
-    normal_velocity_noise: ClassVar[bool] = False
+    # Physics steps with no control, between `reset` and the episode's first observation.
+    settling_steps: ClassVar[int] = 0
+    # Whether `data` is evaluated again after a step, or lags as mj_step leaves it.
+    sees_fresh_data: ClassVar[bool] = False
 
     def reset(self, seeds: NDArray[np.uint64]) -> NDArray[np.float64]:
         """(episodes, nq + nv) starting states."""
-        nq, nv = self.model.nq, self.model.nv
-        noise = draws.uniform(seeds, nq + 2 * nv)
-        if self.normal_velocity_noise:
-            noise[:, nq:-nv] = draws.normal(noise[:, nq:-nv], noise[:, -nv:])
-        states = self.reset_noise_scale * noise[:, :-nv]
-        states[:, :nq] += self.model.qpos0
-        return states
+        raise NotImplementedError
 
     def observe(self, data: Data) -> Iterable[Scalar]:
         raise NotImplementedError
@@ -54,7 +50,25 @@ class Task:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Runner(Task):
+class GymnasiumTask(Task):
+    """Starts from the model's own pose, with a little noise."""
+
+    reset_noise_scale: float
+
+    normal_velocity_noise: ClassVar[bool] = False
+
+    def reset(self, seeds: NDArray[np.uint64]) -> NDArray[np.float64]:
+        nq, nv = self.model.nq, self.model.nv
+        noise = draws.uniform(seeds, nq + 2 * nv)
+        if self.normal_velocity_noise:
+            noise[:, nq:-nv] = draws.normal(noise[:, nq:-nv], noise[:, -nv:])
+        states = self.reset_noise_scale * noise[:, :-nv]
+        states[:, :nq] += self.model.qpos0
+        return states
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runner(GymnasiumTask):
     """Paid for speed, and charged for effort."""
 
     forward_reward_weight: float = 1.0

@@ -16,10 +16,10 @@ from canter.jit.target import host
 from canter.physics.support import supported_model
 from canter.spaces import Spaces
 from canter.tasks.catalog import compiled_task, task_class
-from canter.tasks.stock import TaskSpec, make_env
+from canter.tasks.stock import TaskSpec, make_env, simulator_of
 
 PRECISIONS = ("float32", "float64")
-_TRACED_SOURCES = ("jit/*.py", "physics/*.py", "tasks/*.py", "engines/lanes/*.py", "network.py")
+_TRACED_SOURCES = ("jit/*.py", "physics/*.py", "tasks/**/*.py", "engines/lanes/*.py", "network.py")
 
 
 class Builder:
@@ -29,11 +29,14 @@ class Builder:
         if precision not in PRECISIONS:
             raise InputError(f"precision={precision!r} must be {' or '.join(PRECISIONS)}.")
         task_class(spec)  # refuse before making an environment that may be slow to start
-        self.stock = make_env(spec, time_limit=False).unwrapped
-        self.task = compiled_task(spec, self.stock)
+        self.stock = make_env(spec, time_limit=False)
+        simulator = simulator_of(self.stock)
+        if simulator is None:
+            raise UnsupportedError(f"{spec.id} is not registered as a MuJoCo environment.")
+        self.simulator, self.task = simulator, compiled_task(spec, simulator)
         self.spaces = Spaces.of(self.stock.observation_space, self.stock.action_space)
         self.dtype, self.target = np.dtype(precision), host()
-        self._spec, self._notify = spec, notify
+        self._spec, self._notify, self._has_notified = spec, notify, False
 
     def build(
         self,
@@ -46,7 +49,9 @@ class Builder:
         if compiled := cache.load(key):
             return compiled
         model = supported_model(self.task.model)
-        self._notify(f"Compiling {self._spec.id} for this CPU; later runs will reuse it.")
+        if not self._has_notified:
+            self._notify(f"Compiling {self._spec.id} for this CPU; later runs will reuse it.")
+            self._has_notified = True
         try:
             compiled = compile_program(
                 lambda: trace(Environment(self.task, model, self.spaces.inputs)),

@@ -9,6 +9,7 @@ from canter.engines.base import Batch, Episodes
 from canter.engines.lanes import episodes_kernel, referee
 from canter.engines.lanes.builder import Builder
 from canter.engines.lanes.episodes_kernel import Arrays, EpisodesKernel
+from canter.engines.lanes.starts import Starts
 from canter.engines.lanes.threads import Threads
 from canter.jit.kernel import Compiled, Kernel
 from canter.network import LINEAR, Network
@@ -36,12 +37,13 @@ class LanesEngine:
             self._check,
         )
         self._kernel = Kernel(compiled, builder.target, groups=workers)
+        self._starts = Starts(builder, self._threads)
         self.width = compiled.width
 
     def play(self, batch: Batch) -> Episodes:
         if batch.network != self._network:
             raise ValueError(f"The engine was compiled for {self._network}, not {batch.network}.")
-        return self._play(self._kernel, batch, self._builder.task.reset(batch.seeds))
+        return self._play(self._kernel, batch, self._starts.draw(batch.seeds))
 
     def close(self) -> None:
         self._threads.close()
@@ -78,7 +80,7 @@ class LanesEngine:
         )
 
     def _check(self, compiled: Compiled) -> None:
-        reference = referee.play_reference(self._builder.stock, self.spaces, self._network)
+        reference = referee.play_reference(self._builder, self._network)
         normalizer = np.zeros(self.spaces.inputs), reference.scale
         batch = Batch(reference.weights, *normalizer, np.empty(0, np.uint64), referee.STEPS)
         played = self._play(Kernel(compiled, self._builder.target, 1), batch, reference.starts)

@@ -8,6 +8,7 @@ from canter.jit.graph import Scalar
 from canter.jit.memory import Buffer, Variable, Vector
 from canter.physics.model import Model
 from canter.physics.simulation import Simulation
+from canter.physics.spatial import zeros
 from canter.tasks.task import Task
 
 # MuJoCo gives up at an acceleration of 1e10, which one step turns into a velocity of about this.
@@ -31,6 +32,8 @@ class Environment:
     def step(self, action: Vector) -> Outcome:
         task = self._task
         data = self._simulation.step(action, task.frame_skip)
+        if task.sees_fresh_data:
+            data = self._simulation.evaluate()
         progress = task.progress(data)
         speed = (progress - self._progress.get()) / (task.frame_skip * task.model.opt.timestep)
         self._progress.set(progress)
@@ -40,6 +43,11 @@ class Environment:
         stable = ops.sum_of_squares([*data.qpos, *data.qvel]) < UNSTABLE**2
         sound = stable & (abs(sum(observation, reward)) < math.inf)
         return Outcome(ops.where(sound, reward, 0.0), task.terminated(data), ~sound)
+
+    def settle(self) -> None:
+        """Leave `state` to itself for the task's settling steps, and keep no memory of them."""
+        self._simulation.step(zeros(self._task.model.nu), self._task.settling_steps)
+        self._simulation.restart(True)
 
     def restart(self, lanes: Scalar) -> None:
         """Begin an episode in these lanes, from what has been put in `state`."""

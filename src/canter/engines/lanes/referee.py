@@ -4,14 +4,13 @@ The lists in `physics.support` refuse what is known to differ. This catches what
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from canter.engines.lanes.builder import Builder
 from canter.errors import UnsupportedError
 from canter.network import LINEAR, Network, forward
-from canter.spaces import Spaces
 
 EPISODES = 7
 STEPS = 10
@@ -30,30 +29,36 @@ class Reference:
     summary: NDArray[np.float64]  # (E, n + 1) each episode's mean observation and mean reward
 
     def check(self, summary: NDArray[np.floating]) -> None:
-        errors = np.linalg.norm(summary - self.summary, axis=1)
-        error = np.median(errors / (1 + np.linalg.norm(self.summary, axis=1)))
-        if not error <= TOLERANCE:
-            raise UnsupportedError(
-                f"The compiled model differs from MuJoCo by {error:.1%} within {STEPS} steps. "
-                "It may be unstable, or give MuJoCo's solver too few iterations."
-            )
+        compare(summary, self.summary, STEPS)
 
 
-def play_reference(stock: Any, spaces: Spaces, network: Network = LINEAR) -> Reference:
+def compare(ours: NDArray[np.floating], stock: NDArray[np.floating], steps: int) -> None:
+    """Refuse the kernel unless the two agree. Each has a row for each episode."""
+    errors = np.linalg.norm(ours - stock, axis=1)
+    error = np.median(errors / (1 + np.linalg.norm(stock, axis=1)))
+    if not error <= TOLERANCE:
+        raise UnsupportedError(
+            f"The compiled model differs from MuJoCo by {error:.1%} within {steps} steps. "
+            "It may be unstable, or give MuJoCo's solver too few iterations."
+        )
+
+
+def play_reference(builder: Builder, network: Network = LINEAR) -> Reference:
+    stock, simulator, spaces = builder.stock, builder.simulator, builder.spaces
     weights = np.random.default_rng(0).normal(0, 0.1, (EPISODES, network.size(spaces)))
     scale = np.ones(spaces.inputs)
-    scale[stock.model.nv :] = 0  # feedback on velocities and forces would magnify rounding
+    scale[simulator.model.nv :] = 0  # feedback on velocities and forces would magnify rounding
     actions = np.zeros((STEPS, EPISODES, spaces.outputs))
     starts, lengths, summary = [], [], []
     for episode in range(EPISODES):
-        observation, _ = stock.reset(seed=episode)
-        starts.append(stock.state_vector())
+        observation = spaces.flatten(stock.reset(seed=episode)[0])
+        starts.append(simulator.state)
         layers, steps = network.layers(spaces, weights[episode]), []
         for action in actions[:, episode]:
             action[:] = spaces.action(forward(layers, observation * scale))
             following, reward, terminated, _, _ = stock.step(action)
-            steps.append(np.append(observation, reward))
-            observation = following
+            steps.append(np.append(observation, float(reward)))
+            observation = spaces.flatten(following)
             if terminated:
                 break
         lengths.append(len(steps))

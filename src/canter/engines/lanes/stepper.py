@@ -25,7 +25,7 @@ class Stepper:
         self._kernel = Kernel(compiled, builder.target, groups)
         self._run = self._kernel.bind([self._stepping, *padded])
         work = groups * len(compiled.code) * builder.task.frame_skip
-        self._threads = Threads(max(min(workers, groups, work // _WORTH_A_THREAD), 1))
+        self.threads = Threads(max(min(workers, groups, work // _WORTH_A_THREAD), 1))
 
         # Lanes past the last environment hold NaN, so that they never ask for a branch.
         everything = Arrays(self._stepping, *padded)
@@ -36,7 +36,7 @@ class Stepper:
 
     def run(self, stepping: bool) -> None:
         self._stepping[0] = stepping
-        self._threads.run(self._run, self._kernel.groups, self._threads.count)
+        self.threads.run(self._run, self._kernel.groups, self.threads.count)
 
     def restart(self, which: ArrayLike, states: NDArray[np.floating]) -> None:
         """Start the chosen environments from their rows of `states`, and leave the others."""
@@ -45,7 +45,7 @@ class Stepper:
         self.arrays.restarting[:] = 0
 
     def close(self) -> None:
-        self._threads.close()
+        self.threads.close()
 
 
 def open_stepper(builder: Builder, count: int, workers: int) -> Stepper:
@@ -58,7 +58,7 @@ def open_stepper(builder: Builder, count: int, workers: int) -> Stepper:
 
 
 def _check(builder: Builder, compiled: Compiled) -> None:
-    reference = referee.play_reference(builder.stock, builder.spaces)
+    reference = referee.play_reference(builder)
     stepper = Stepper(builder, compiled, referee.EPISODES, workers=1)
     stepper.restart(True, reference.starts)
     arrays, lengths, total = stepper.arrays, reference.lengths[:, None], np.zeros(1)

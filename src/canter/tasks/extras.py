@@ -1,0 +1,20 @@
+"""Canter's optional dependencies, and what to say when one is missing."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Extra:
+    name: str  # in pyproject.toml
+    product: str
+
+    def missing(self, subject: str) -> str:
+        return (
+            f"{subject} needs {self.product}. Install the extra `{self.name}`: "
+            f'`uv sync --extra {self.name}`, or `pip install "canter[{self.name}]"`.'
+        )
+
+
+BULLET = Extra("bullet", "PyBullet")
+DM_CONTROL = Extra("dm-control", "DeepMind Control")
+GAMES = Extra("games", "pygame")

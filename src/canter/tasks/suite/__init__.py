@@ -1,0 +1,1 @@
+"""The DeepMind Control Suite: its names, its stock environments and their compiled forms."""
