@@ -104,6 +104,18 @@ def test_the_polynomials_are_as_precise_as_their_arguments(dtype):
 
 
 @pytest.mark.parametrize("dtype", PRECISIONS)
+def test_exp_is_as_precise_as_its_argument_over_the_whole_range(dtype):
+    limits = np.finfo(dtype)
+    wide = np.linspace(np.log(2 * limits.tiny), np.log(limits.max) - 1e-3, 4001)
+    ends = [-np.inf, -1e30, np.log(limits.tiny) - 1, np.log(limits.max) + 0.01, np.inf, np.nan]
+    x = np.concatenate([ends, wide, np.linspace(-2, 2, 4001)]).astype(dtype)
+    ours = run_traced(lambda x: {"exp": ops.exp(x[0])}, x[:, None], dtype=dtype)["exp"]
+    assert_array_equal(ours[:6], [0, 0, 0, np.inf, np.inf, np.nan])
+    error = abs(ours[6:] / np.exp(x[6:].astype(np.longdouble)) - 1)
+    assert (error <= limits.eps * (2 + abs(x[6:]))).all()
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
 def test_nan_passes_through_clipping_and_fails_every_comparison(dtype):
     def check(x):
         compared = [x[0] < 1, x[0] <= 1, x[0] > 1, x[0] >= 1]

@@ -31,7 +31,7 @@ STATES = 64
 # Relative to a field's largest value. Smooth stages differ by rounding alone. The constraint solve
 # is ill-conditioned by up to 1e4, and MuJoCo's ends when its cost stops falling.
 SMOOTH, CONSTRAINED = 1e-11, 1e-7
-SMOOTH_FIELDS = ("xpos", "xipos", "cinert", "cvel", "qfrc_actuator")
+SMOOTH_FIELDS = ("xpos", "xmat", "xipos", "cinert", "cvel", "subtree_linvel", "qfrc_actuator")
 CONSTRAINED_FIELDS = ("cfrc_ext", "qfrc_constraint")
 
 
@@ -72,6 +72,7 @@ def mujocos_stages(mj, states):
     for data.qpos[:], data.qvel[:], data.ctrl[:] in zip(*states, strict=True):
         mujoco.mj_forward(mj, data)
         mujoco.mj_rnePostConstraint(mj, data)
+        mujoco.mj_subtreeVel(mj, data)
         solved = np.empty((1, mj.nv))
         mujoco.mj_solveM(mj, data, solved, data.qvel[None].copy())
         names = (*SMOOTH_FIELDS, *CONSTRAINED_FIELDS, "qfrc_bias", "qfrc_passive", "qacc", "nefc")
@@ -87,7 +88,7 @@ def assert_stages_match(mj, seed):
     for name, value in ours.items():
         tolerance = CONSTRAINED if name in (*CONSTRAINED_FIELDS, "qacc") else SMOOTH
         scale = 1 + abs(theirs[name]).reshape(STATES, -1).max(axis=1)
-        error = abs(value - theirs[name]).reshape(STATES, -1).max(axis=1) / scale
+        error = abs(value.reshape(STATES, -1) - theirs[name].reshape(STATES, -1)).max(1) / scale
         assert error.max() < tolerance, name
     return theirs["nefc"]
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from canter.errors import InputError
 from canter.tasks.names import resolve
 from canter.tasks.stock import BULLET_MODULE, TaskSpec, make_env
+from canter.tasks.suite.names import SUITE_IDS
 
 HOPPER = Path(gymnasium.__file__).parent / "envs/mujoco/assets/hopper.xml"
 
@@ -59,7 +60,7 @@ def test_any_text_is_a_task_or_a_clear_error(text):
     except InputError as error:
         assert "no task" in str(error)
     else:
-        assert spec.id in gymnasium.registry
+        assert spec.id in gymnasium.registry or spec.id in SUITE_IDS
 
 
 @pytest.mark.parametrize("prefix", ["", "pybullet_envs:", f"{BULLET_MODULE}:"])

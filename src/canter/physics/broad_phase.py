@@ -62,7 +62,7 @@ def each_touch(
             depth = reach - length
             clearances[index] = -depth - slack
             with flow.when(flow.any_lane(depth > 0.0)):
-                normal = gap / length
+                normal = collision.contact_normal(a, b, gap, length)
                 point = start + normal * ((length + wider) / 2)
                 yield Touch(index, depth > 0.0, depth, point, normal)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from canter.jit import ops
-from canter.jit.graph import Scalar
+from canter.jit.graph import Scalar, current, is_zero
 from canter.jit.memory import Vector
 from canter.physics.spatial import TINY, Frame, cross, norm, vector
 
@@ -88,6 +88,15 @@ def closest_points(a: Segment, b: Segment) -> tuple[Vector, Vector]:
     t = ops.clip(cosine * s - on_b, -b.half_length, b.half_length)
     s = ops.clip(cosine * t + on_a, -a.half_length, a.half_length)
     return a.center + a.axis * s, apart + b.axis * t - a.axis * s
+
+
+def contact_normal(a: Segment, b: Segment, gap: Vector, length: Scalar) -> Vector:
+    """Along the gap. Segments that share a plane can cross, and then it points out of the plane."""
+    if not any(map(is_zero, gap)):
+        return np.asarray(gap / length)
+    crossing = length < 100 * float(np.finfo(current().dtype).eps)  # the gap is rounding alone
+    across = cross(a.axis, b.axis)
+    return np.asarray(ops.where(crossing, across / norm(across), gap / length))
 
 
 def default_tangents(normal: Vector, world: Vector) -> tuple[Vector, Vector]:
