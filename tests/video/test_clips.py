@@ -53,6 +53,14 @@ def panels(reel):
     return [reel[:, :, x : x + WIDTH] for x in range(0, reel.shape[2], WIDTH + GUTTER)]
 
 
+def test_a_suite_task_is_filmed_from_its_poses_at_real_speed(tmp_path):
+    spec = TaskSpec("dm_control/walker-walk-v0")
+    clip = Clip(tmp_path / "clip.mp4", takes_of(spec, 1)[0], SEED, episode_length=8, seconds=5)
+    frames = decode(Studio(spec, lambda: None).play(clip))
+    assert len(frames) == 8 * 0.025 * FRAME_RATE
+    assert warm(frames).any(axis=(1, 2)).all() and unlike(frames[0], frames[-1]) > 500
+
+
 def test_the_folder_holds_a_clip_for_each_take_a_reel_and_nothing_else(cheetah):
     names = [f"iteration-{n}.mp4" for n in ["000000", "000005", "000040", "000123", "001500"]]
     assert [path.name for path in cheetah] == [*names, "reel.mp4"]

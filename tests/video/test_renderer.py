@@ -6,7 +6,7 @@ import pytest
 from video.screening import warm
 
 from canter.errors import RunError
-from canter.tasks.stock import TaskSpec, make_env
+from canter.tasks.stock import TaskSpec, make_env, simulator_of
 from canter.video.camera import FOCAL_LENGTH, HEIGHT, WIDTH
 from canter.video.framing import compose
 from canter.video.mp4 import FRAME_RATE
@@ -116,6 +116,32 @@ def test_the_camera_stands_still_for_a_robot_that_cannot_travel():
     with make_env(TaskSpec("InvertedPendulum-v5")) as env:
         shot = compose(Scene(env.unwrapped.model), np.array([[-0.9, 0.0], [0.9, 0.0]]))
     np.testing.assert_array_equal(shot.eyes[0], shot.eyes[1])
+
+
+def test_a_robot_is_framed_alike_whatever_pose_it_starts_in():
+    model = simulator_of(make_env(TaskSpec("dm_control/walker-walk-v0"))).model
+    lying = model.qpos0.copy()
+    lying[2] = np.pi / 2
+    up, down = (compose(Scene(model), pose[None]) for pose in (model.qpos0, lying))
+    np.testing.assert_array_equal(up.camera.axes, down.camera.axes)
+    assert up.distance == down.distance
+
+
+def test_the_camera_does_not_follow_a_robot_on_springs():
+    model = simulator_of(make_env(TaskSpec("dm_control/ball_in_cup-catch-v0"))).model
+    shot = compose(Scene(model), rolled(model, [-0.2, 0.2]))
+    np.testing.assert_array_equal(shot.eyes[0], shot.eyes[1])
+
+
+def test_a_robot_with_a_skin_shows_the_shapes_beneath_it():
+    spec = mujoco.MjSpec()
+    spec.worldbody.add_body(name="ball").add_geom(size=[RADIUS, 0, 0], group=3, rgba=[1, 0, 0, 1])
+    spec.body("ball").add_freejoint()
+    bone = {"bodyname": ["ball"], "bindpos": [0, 0, 0], "bindquat": [1, 0, 0, 0]}
+    triangle = {"vert": np.eye(3).ravel(), "face": [0, 1, 2]}
+    spec.add_skin(**bone, **triangle, vertid=[[0, 1, 2]], vertweight=[[1, 1, 1]])
+    model = spec.compile()
+    assert warm(pictures(model, rolled(model, [0]))).any()
 
 
 @pytest.mark.parametrize("period", [0.008, 0.05, 0.2])

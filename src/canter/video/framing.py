@@ -34,19 +34,21 @@ class Shot:
 
 def compose(scene: Scene, poses: Array) -> Shot:
     """Follow a robot that can travel. Stand still for one that cannot, and show its setting."""
-    traveller = _traveller(scene)
-    subject = traveller if traveller.any() else scene.solid
+    robot, travels = _robot(scene)
+    subject = robot if travels else scene.solid
     if not subject.any():
         raise RunError("The model has nothing to film. Give it a visible geom in group 0, 1 or 2.")
     bounds = np.array([_bounds(scene, subject, qpos) for qpos in poses])  # (frames, 2, 3)
     middles, half_sizes = bounds.mean(axis=1), (bounds[:, 1] - bounds[:, 0]) / 2
 
-    uprightness = half_sizes[0, 2] / half_sizes[0].max()
+    # The model's own pose tells its build. An episode may start with the robot in a heap.
+    build = np.ptp(_bounds(scene, robot if robot.any() else subject, scene.model.qpos0), axis=0)
+    uprightness = build[2] / build.max()
     camera = Camera.facing(HEADING, np.interp(uprightness, (0.1, 0.4), (FLAT_DIP, UPRIGHT_DIP)))
 
-    if traveller.any():
+    if travels:
         targets = _steady(middles)
-        resting = camera.distance_to_fit(CORNERS * half_sizes[0], RESTING_FILL)
+        resting = camera.distance_to_fit(CORNERS * build / 2, RESTING_FILL)
     else:
         middle = (bounds[:, 0].min(axis=0) + bounds[:, 1].max(axis=0)) / 2
         targets, resting = np.broadcast_to(middle, middles.shape), 0.0
@@ -55,8 +57,8 @@ def compose(scene: Scene, poses: Array) -> Shot:
     return Shot(camera, targets - distance * camera.axes[2], distance, bounds[:, 0, 2].min())
 
 
-def _traveller(scene: Scene) -> NDArray[np.bool_]:
-    """The geoms of the robot if it can go any distance, else none.
+def _robot(scene: Scene) -> tuple[NDArray[np.bool_], bool]:
+    """The geoms of the robot, and whether it can go any distance.
 
     The robot is the tree of bodies with the most joints: the others are balls, goals and the like.
     """
@@ -64,10 +66,11 @@ def _traveller(scene: Scene) -> NDArray[np.bool_]:
     trees = model.body_rootid[model.jnt_bodyid]
     robot = np.bincount(trees, minlength=1).argmax()
     free = model.jnt_type == mujoco.mjtJoint.mjJNT_FREE
-    slides_forever = (model.jnt_type == mujoco.mjtJoint.mjJNT_SLIDE) & (model.jnt_limited == 0)
+    loose = (model.jnt_limited == 0) & (model.jnt_stiffness == 0)
+    slides_forever = (model.jnt_type == mujoco.mjtJoint.mjJNT_SLIDE) & loose
     travels = (free | slides_forever)[trees == robot].any()
     geoms: NDArray[np.bool_] = scene.solid & (model.body_rootid[model.geom_bodyid] == robot)
-    return geoms if travels else np.zeros_like(geoms)
+    return geoms, bool(travels and geoms.any())
 
 
 def _bounds(scene: Scene, subject: NDArray[np.bool_], qpos: Array) -> Array:

@@ -37,6 +37,8 @@ class Scene:
         rgba = _colours(model)
         self.colours = rgba[:, :3].T.copy()  # (3, ngeom)
         fixed = model.body_weldid[model.geom_bodyid] == 0
+        if model.nskin:  # rays cannot meet a skin, so show the shapes that collide beneath it
+            model.geom_group[~fixed & ((model.geom_contype | model.geom_conaffinity) != 0)] = 0
         # Rays stop at the first surface, so a glass wall would hide the robot.
         model.geom_group[fixed & (rgba[:, 3] < GLASS_ALPHA)] = HIDDEN_GROUP
         self.floor = self._take_floor(fixed)

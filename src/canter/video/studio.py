@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 from av import VideoFrame
-from gymnasium.envs.mujoco import MujocoEnv
 from gymnasium.error import DependencyNotInstalled
 from PIL import Image, ImageOps
 
 from canter.engines.gymnasium.episode import play_episode
 from canter.errors import RunError
 from canter.spaces import Spaces
-from canter.tasks.stock import Env, TaskSpec, make_env
+from canter.tasks import extras
+from canter.tasks.stock import Env, Simulator, TaskSpec, make_env, simulator_of
 from canter.video.camera import HEIGHT, WIDTH
 from canter.video.caption import captioned
 from canter.video.jobs import Clip, Reel
@@ -32,7 +32,7 @@ class Studio:
         self._spec, self._heartbeat = spec, heartbeat
         with closing(make_env(spec)) as env:
             self.spaces = Spaces.of(env.observation_space, env.action_space)
-            self._is_mujoco = isinstance(env.unwrapped, MujocoEnv)
+            self._is_mujoco = simulator_of(env) is not None
             if not self._is_mujoco and "rgb_array" not in env.metadata.get("render_modes", ()):
                 raise RunError(
                     f"{spec.id} cannot be filmed: its render_modes do not include 'rgb_array'. "
@@ -56,12 +56,11 @@ class Studio:
 
     def _from_poses(self, clip: Clip) -> Footage:
         with closing(make_env(self._spec, time_limit=False)) as env:
-            robot = env.unwrapped
-            assert isinstance(robot, MujocoEnv)
             qpos = []
-            total = self._perform(env, clip, lambda _: qpos.append(robot.data.qpos.copy()))
-        duration = min((len(qpos) - 1) * robot.dt, clip.seconds)
-        return total, render(robot.model, resample(robot.model, np.array(qpos), robot.dt, duration))
+            total = self._perform(env, clip, lambda _: qpos.append(_robot(env).data.qpos.copy()))
+            model, period = _robot(env).model, _period(env)
+        duration = min((len(qpos) - 1) * period, clip.seconds)
+        return total, render(model, resample(model, np.array(qpos), period, duration))
 
     def _from_screen(self, clip: Clip) -> Footage:
         """The caption waits for the return, so the pictures wait on disk."""
@@ -116,10 +115,7 @@ class Studio:
         except DependencyNotInstalled as error:
             if "pygame" not in str(error):
                 raise
-            raise RunError(
-                f"Filming {self._spec.id} needs pygame. Install the extra `games`: "
-                '`uv sync --extra games`, or `pip install "canter[games]"`.'
-            ) from error
+            raise RunError(extras.GAMES.missing(f"Filming {self._spec.id}")) from error
         if pixels.dtype != np.uint8 or pixels.shape[2:] not in [(3,), (4,)]:
             raise RunError(
                 f"{self._spec.id} cannot be filmed: render() must return a uint8 array of shape "
@@ -127,6 +123,12 @@ class Studio:
             )
         picture = Image.fromarray(pixels).convert("RGB")
         return ImageOps.pad(picture, (WIDTH, HEIGHT), color=tuple(pixels[0, 0, :3].tolist()))
+
+
+def _robot(env: Env) -> Simulator:
+    simulator = simulator_of(env)
+    assert simulator is not None
+    return simulator
 
 
 def _period(env: Env) -> float:
