@@ -15,7 +15,7 @@ BEST_RETURN = 100.0
 IDEAL = np.array([[0.5, -0.3, 0.1], [0.2, 0.4, -0.6]])
 SPACES = Spaces.of(gymnasium.spaces.Box(-9, 9, (3,)), gymnasium.spaces.Box(-9, 9, (2,)))
 # Few enough that the evaluation schedule skips iterations early on.
-SETTINGS = {"directions": 8, "top": 4, "learning_rate": 0.05, "videos": 0}
+SETTINGS = {"directions": 8, "top": 4, "learning_rate": 0.05, "noise": 0.03, "videos": 0}
 
 gymnasium.register(TASK, "toy:unused", max_episode_steps=LENGTH)
 
@@ -38,9 +38,8 @@ class ToyEngine:
     def play(self, batch):
         self.batches.append(batch)
         seen = observations(batch.seeds, batch.episode_length)
-        actions = np.einsum(
-            "epn,etn->etp", batch.weights.reshape(-1, 2, 3), (seen - batch.mean) * batch.scale
-        )
+        mean, scale = (rows[:, None] for rows in batch.normalizers(float))
+        actions = np.einsum("epn,etn->etp", batch.weights.reshape(-1, 2, 3), (seen - mean) * scale)
         rewards = BEST_RETURN / LENGTH - 20 * ((actions - seen @ IDEAL.T) ** 2).sum(axis=2)
         shaped = np.clip(rewards - batch.alive_shift, -batch.reward_clip, batch.reward_clip)
         count = len(batch.seeds)
@@ -71,10 +70,12 @@ def assert_same_policy(one, other):
 
 def assert_same_run(one, other):
     """In everything but wall time."""
-    first, second = one.checkpoint.search, other.checkpoint.search
-    assert_array_equal(first.weights, second.weights)
-    assert_array_equal(first.normalizer.m2, second.normalizer.m2)
-    assert first.normalizer.count == second.normalizer.count
+    starts = one.checkpoint.search.starts, other.checkpoint.search.starts
+    for first, second in zip(*starts, strict=True):
+        assert_array_equal(first.weights, second.weights)
+        assert_array_equal(first.normalizer.m2, second.normalizer.m2)
+        assert first.normalizer.count == second.normalizer.count
+        assert (first.number, first.form) == (second.number, second.form)
     for column in set(one.metrics.dtype.names) - {"seconds"}:
         assert_array_equal(one.metrics[column], other.metrics[column], column)
     assert_array_equal(one.evaluations, other.evaluations)

@@ -19,6 +19,7 @@ from canter.errors import InputError
 # the more weights there are. Humanoid has 348 inputs and 17 outputs.
 MAX_INPUTS = 4096
 MAX_OUTPUTS = 1024
+_WIDEST_REACH = 1000  # bounds wider than this stand for none
 
 Vector = NDArray[np.float64]
 
@@ -40,6 +41,14 @@ class Box:
     @property
     def size(self) -> int:
         return len(self.low)
+
+    @property
+    def reach(self) -> float:
+        """Half the typical distance between the bounds, or 1 where they say nothing."""
+        low, high = self._limits
+        halves = high / 2 - low / 2
+        telling = halves[(halves > 0) & (halves <= _WIDEST_REACH)]
+        return float(np.median(telling)) if telling.size else 1.0
 
     @cached_property
     def _is_whole(self) -> bool:

@@ -193,7 +193,7 @@ def test_resume_remakes_a_derived_file_that_was_deleted(toy, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda fields: fields.update(version=2), "Upgrade Canter"),
+        (lambda fields: fields.update(version=3), "Upgrade Canter"),
         (lambda fields: fields["settings"].update(seed="many"), r"settings\.seed"),
     ],
 )

@@ -31,7 +31,7 @@ def test_v2_follows_the_paper_through_several_iterations(toy):
     weights, seen = np.zeros(6), []
     for batch, row in zip(toy.engine.played(Stream.SEARCH), run.metrics, strict=True):
         so_far = np.concatenate(seen) if seen else np.array([[-1.0] * 3, [1.0] * 3])
-        assert_allclose([batch.mean, 1 / batch.scale], [so_far.mean(0), so_far.std(0)], 1e-10)
+        assert_allclose([batch.mean[0], 1 / batch.scale[0]], [so_far.mean(0), so_far.std(0)], 1e-10)
         # The batch and the recorded returns are float32.
         assert_allclose(batch.weights.mean(axis=0), weights, atol=1e-5)
         deltas = (batch.weights[:8] - batch.weights[8:]) / (2 * 0.25)
@@ -40,8 +40,8 @@ def test_v2_follows_the_paper_through_several_iterations(toy):
         spread = np.std([*plus[kept], *minus[kept]])
         weights += 0.05 / (4 * spread) * sum((plus[k] - minus[k]) * deltas[k] for k in kept)
         seen.extend(observations(batch.seeds, LENGTH))
-    assert_allclose(run.checkpoint.search.weights, weights, atol=1e-5)
-    assert run.checkpoint.search.normalizer.count == 3 * 16 * LENGTH  # no evaluation fed it
+    assert_allclose(run.checkpoint.search.leader.weights, weights, atol=1e-5)
+    assert run.checkpoint.search.leader.normalizer.count == 3 * 16 * LENGTH  # no evaluation fed it
 
 
 def test_v1_never_normalises(toy):
@@ -139,8 +139,22 @@ def test_evaluations_are_dense_early_and_cheap_in_the_long_run(toy):
     run = toy.train(iterations=3000)
     evaluated = run.evaluations["iteration"]
     assert (np.diff(evaluated) <= np.maximum(1, np.ceil(evaluated[:-1] / 2))).all()
-    late_steps = 32 * LENGTH * (evaluated > 1000).sum()
-    assert 0.018 < late_steps / (run.result.steps * 2 / 3) < 0.022
+    late = toy.engine.played(Stream.SELECTION)[-(evaluated > 1000).sum() :]
+    late_steps = LENGTH * sum(len(batch.seeds) for batch in late)
+    assert 0.018 < late_steps / (run.result.steps * 2 / 3) < 0.026  # the closing one is extra
+
+
+def test_a_long_run_compares_on_more_episodes_and_plays_its_record_again(toy):
+    def flatter_the_small(batch, played):
+        small = stream_of(batch) == Stream.SELECTION and len(batch.seeds) == 32
+        return {"returns": played.returns + 50} if small else {}
+
+    toy.engine.tamper = flatter_the_small
+    run = toy.train(iterations=220, directions=128, top=32, learning_rate=0.001)
+    sizes = [len(batch.seeds) for batch in toy.engine.played(Stream.SELECTION)]
+    assert sizes == sorted(sizes) and set(sizes) == {32, 64, 128}
+    assert run.result.best_iteration > 200
+    assert run.checkpoint.best.evaluation.mean_return < BEST_RETURN
 
 
 def test_milestones_are_capped_and_span_the_learning(toy):
@@ -172,13 +186,13 @@ def test_memory_stays_flat(toy, monkeypatch):
 def test_tied_returns_skip_the_update_and_are_reported_once(toy, caplog):
     toy.engine.tamper = in_search(lambda played: {"search_returns": np.full(16, -200.0)})
     run = toy.train(iterations=5)
-    assert not run.checkpoint.search.weights.any()
+    assert not run.checkpoint.search.leader.weights.any()
     assert not run.metrics["updated"].any()
     assert caplog.text.count("No signal") == 1
     assert "standing still" in caplog.text
 
 
-@pytest.mark.parametrize(("shift", "advice"), [(0, "set alive_shift"), (1, "another seed")])
+@pytest.mark.parametrize(("shift", "advice"), [(0, "set alive_shift"), (1, "more starts")])
 def test_a_shift_is_advised_only_to_a_still_policy_that_has_none(toy, caplog, shift, advice):
     toy.train(iterations=2, learning_rate=1e-6, alive_shift=shift)
     [warning] = [record.message for record in caplog.records if record.levelname == "WARNING"]
@@ -197,9 +211,32 @@ def test_a_robot_that_learns_only_to_stay_up_is_standing_still(
         return {"returns": np.where(moving, learnt, 90.0), "lengths": np.where(moving, 1000, 90)}
 
     toy.engine.tamper = balance
-    toy.train("Walker2d-v5", iterations=2, alive_shift=0, env_args=env_args)
+    toy.train("Walker2d-v5", iterations=2, starts=1, alive_shift=0, env_args=env_args)
     assert ("standing still" in caplog.text) == still
     assert ("1000.0 of the alive bonus" in caplog.text) == still
+
+
+def test_standing_still_is_called_out_while_there_is_time_to_act(toy, caplog):
+    run = toy.train(iterations=200, learning_rate=1e-6, callback=lambda _: "still" in caplog.text)
+    assert run.result.iterations == 50
+
+
+def test_a_robot_that_learns_to_fall_is_told_why(toy, caplog):
+    toy.engine.tamper = lambda batch, _: {"returns": np.where(batch.weights.any(axis=1), 5, 900.0)}
+    toy.train(iterations=3, alive_shift=1)
+    assert "lower noise or alive_shift" in caplog.text
+
+
+@pytest.mark.parametrize(("target", "told"), [(None, 1), (500, 1), (50, 0)])
+def test_a_stall_is_reported_once_unless_the_task_is_solved(toy, caplog, target, told):
+    toy.referee.tamper = lambda _, played: {"returns": 0 * played.returns}  # never confirms
+    toy.train(iterations=250, target=target)
+    assert caplog.text.count("stalled") == caplog.text.count("starts = 8") == told
+
+
+def test_steady_gains_are_no_stall(toy, caplog):
+    toy.train(iterations=400, learning_rate=0.001)
+    assert "stalled" not in caplog.text
 
 
 def test_a_run_that_learns_raises_no_alarm(toy, caplog):
@@ -220,7 +257,7 @@ def test_a_diverged_episode_never_wins_or_feeds_the_normaliser(toy, caplog):
     run = toy.train(iterations=80)
     ranked = run.metrics["search_returns"]
     assert_array_equal(ranked[:, 0, 0], ranked.min(axis=(1, 2)))
-    assert run.checkpoint.search.normalizer.count == 80 * 15 * LENGTH
+    assert run.checkpoint.search.leader.normalizer.count == 80 * 15 * LENGTH
     assert np.abs(run.policy.mean).max() < 1
     assert run.score > 90
     assert caplog.text.count("1 of 16 episodes diverged") == 1

@@ -88,7 +88,7 @@ def test_an_environment_that_fails_once_shows_why_and_resumes_to_the_same_bits(
     [lock] = tmp_path.glob("*.lock")
     with FileLock(lock, timeout=0):  # which the worker held for as long as it lived
         resumed = canter.resume("run", workers=1)
-    assert resumed.checkpoint.search.weights.any()
+    assert resumed.checkpoint.search.leader.weights.any()
     assert_same_run(resumed, canter.train(task, **settings))
 
 

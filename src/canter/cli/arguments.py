@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from dataclasses import fields
 from typing import Any, Literal, get_args, get_origin
 
-from canter.settings.model import RESUMABLE, SCORE_EPISODES, Group, Settings
+from canter.settings.model import RESUMABLE, SCORE_EPISODES, SWITCHES, Group, Settings
 
 Parser = argparse.ArgumentParser
 
@@ -97,10 +97,15 @@ def _add_settings(parser: Parser, names: Container[str], with_defaults: bool = T
     for field in fields(Settings):
         if field.name in names:
             shows_default = with_defaults and field.default is not None
+            form: dict[str, Any] = (
+                {"action": argparse.BooleanOptionalAction}
+                if field.name in SWITCHES
+                else {"metavar": field.metadata["metavar"] or "|".join(_choices(field.type))}
+            )
             sections[field.metadata["group"]].add_argument(
                 f"--{field.name.replace('_', '-')}",
-                metavar=field.metadata["metavar"] or "|".join(_choices(field.type)),
                 help=field.metadata["description"] + f" (default: {field.default})" * shows_default,
+                **form,
             )
 
 

@@ -76,10 +76,13 @@ def _print_run(run: Run, as_json: bool) -> None:
         f"{result.iterations:,} iterations, {abbreviate(result.steps)} steps in "
         f"{result.search_seconds:.1f} s on {result.engine}; stopped by {result.stopped}"
     )
+    origin = f"iteration {result.best_iteration}"
+    if result.starts > 1:
+        origin += f" of start {result.best_start}, among {result.starts}"
     rows = [
         ["score", _describe_score(result.score, result.score_std, episodes, result.task)],
         ["search", search],
-        ["policy", f"{run.path / layout.BEST_POLICY} (iteration {result.best_iteration})"],
+        ["policy", f"{run.path / layout.BEST_POLICY} ({origin})"],
     ]
     if run.videos:
         rows.append(["videos", str(run.path / layout.VIDEOS)])

@@ -73,8 +73,9 @@ def showing_progress() -> Iterator[Callback]:
 
 def describe(progress: Progress) -> str:
     left = timedelta(seconds=round(progress.seconds * (1 / progress.fraction - 1)))
+    race = f"{progress.starts} starts  " if progress.starts > 1 else ""
     return (
-        f"iteration {progress.iteration}  return {progress.best_return:z.0f}  "
+        f"iteration {progress.iteration}  {race}return {progress.best_return:z.0f}  "
         f"{abbreviate(progress.steps / progress.seconds)} steps/s  {left} left"
     )
 

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from canter.network import LINEAR, Network
 from canter.spaces import Spaces
@@ -16,13 +16,20 @@ class Batch:
     """Episodes to play. Each feeds `(observation - mean) * scale` to its own network."""
 
     weights: NDArray[np.floating]  # (E, W)
-    mean: NDArray[np.floating]  # (E, n), or (n,) for all alike
-    scale: NDArray[np.floating]  # (E, n), or (n,) for all alike
+    # (G, n), for G equal groups of consecutive episodes; or (n,) for all alike.
+    mean: NDArray[np.floating]
+    scale: NDArray[np.floating]
     seeds: NDArray[np.uint64]  # (E,); equal seeds give equal resets
     episode_length: int
     alive_shift: float = 0.0
     reward_clip: float = math.inf
     network: Network = LINEAR
+
+    def normalizers(self, dtype: DTypeLike) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The (E, n) mean and scale of each episode."""
+        mean, scale = (np.atleast_2d(rows).astype(dtype) for rows in (self.mean, self.scale))
+        count = len(self.weights)
+        return mean.repeat(count // len(mean), axis=0), scale.repeat(count // len(scale), axis=0)
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,14 @@ class Episodes:
     # Moments of the `lengths` observations that each policy acted on.
     observation_mean: NDArray[np.float64]  # (E, n)
     observation_m2: NDArray[np.float64]  # (E, n) sums of squared deviations from that mean
+
+    def split(self, parts: int) -> list["Episodes"]:
+        """Into equal groups of consecutive episodes."""
+        size, columns = len(self.lengths) // parts, vars(self).values()
+        return [
+            Episodes(*(column[part * size : (part + 1) * size] for column in columns))
+            for part in range(parts)
+        ]
 
 
 class Engine(Protocol):

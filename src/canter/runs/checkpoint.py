@@ -5,23 +5,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from canter import archive
 from canter.policy import Policy
+from canter.runs import migrations
 from canter.runs.layout import FORMAT_VERSION
 from canter.runs.metrics import Extent
 from canter.search.normalizer import Normalizer
-from canter.search.state import Search
+from canter.search.state import Form, Search, Start
 from canter.spaces import Spaces
+
+_COUNTERS = ("begun", "race", "age", "iteration", "episodes", "steps")
 
 
 class Evaluation(NamedTuple):
-    """The unperturbed policy, played on the episodes that choose the best."""
+    """The leader's unperturbed policy, played on the episodes that choose the best."""
 
     iteration: int
     steps: int  # of search, so far
     mean_return: float  # minus infinity if every episode diverged
+    start: int
+    episodes: int
     cost: int  # the steps that the evaluation took
 
     def matches(self, other: "Evaluation") -> bool:
@@ -56,7 +62,7 @@ class Checkpoint:
     @property
     def last(self) -> Policy:
         zero = self.milestones[0].policy
-        return self.search.policy(zero.spaces, zero.task)
+        return self.search.leader.policy(zero.spaces, zero.task, zero.network)
 
     @property
     def confirmed_target(self) -> float | None:
@@ -86,10 +92,15 @@ def encode(checkpoint: Checkpoint, metrics: Extent) -> bytes:
     header = archive.stamp("checkpoint", FORMAT_VERSION) | {
         "task": zero.task,
         "spaces": zero.spaces.to_json(),
-        "iteration": search.iteration,
-        "episodes": search.episodes,
-        "steps": search.steps,
-        "observations": search.normalizer.count,
+        **{name: getattr(search, name) for name in _COUNTERS},
+        "starts": [
+            {
+                "number": start.number,
+                "observations": start.normalizer.count,
+                "form": start.form and start.form._asdict(),
+            }
+            for start in search.starts
+        ],
         "seconds": checkpoint.seconds,
         "latest": checkpoint.latest._asdict(),
         "milestones": [milestone.evaluation._asdict() for milestone in checkpoint.milestones],
@@ -97,7 +108,11 @@ def encode(checkpoint: Checkpoint, metrics: Extent) -> bytes:
         "closing": checkpoint.closing and checkpoint.closing._asdict(),
         "metrics": metrics._asdict(),
     }
-    arrays = {"weights": search.weights, "mean": search.normalizer.mean, "m2": search.normalizer.m2}
+    arrays = {
+        "weights": np.array([start.weights for start in search.starts]),
+        "mean": np.array([start.normalizer.mean for start in search.starts]),
+        "m2": np.array([start.normalizer.m2 for start in search.starts]),
+    }
     for index, milestone in enumerate(checkpoint.milestones):
         arrays |= milestone.policy.to_arrays(f"milestone_{index}/")
     return archive.pack(header, arrays)
@@ -106,10 +121,9 @@ def encode(checkpoint: Checkpoint, metrics: Extent) -> bytes:
 def read(path: Path) -> tuple[Checkpoint, Extent]:
     with archive.reading(path, "checkpoint"):
         header, arrays = archive.unpack(path, "checkpoint", FORMAT_VERSION)
-        normalizer = Normalizer(header["observations"], arrays["mean"], arrays["m2"])
-        counters = header["iteration"], header["episodes"], header["steps"]
+        migrations.checkpoint(header, arrays)
         checkpoint = Checkpoint(
-            Search(arrays["weights"].ravel(), normalizer, *counters),
+            Search(_starts(header, arrays), **{name: header[name] for name in _COUNTERS}),
             header["seconds"],
             Evaluation(**header["latest"]),
             _milestones(header, arrays),
@@ -117,6 +131,19 @@ def read(path: Path) -> tuple[Checkpoint, Extent]:
             header["closing"] and Evaluation(**header["closing"]),
         )
         return checkpoint, Extent(**header["metrics"])
+
+
+def _starts(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> tuple[Start, ...]:
+    rows = zip(header["starts"], arrays["weights"], arrays["mean"], arrays["m2"], strict=True)
+    return tuple(
+        Start(
+            start["number"],
+            weights,
+            Normalizer(start["observations"], mean, m2),
+            start["form"] and Form(**start["form"]),
+        )
+        for start, weights, mean, m2 in rows
+    )
 
 
 def _milestones(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> tuple[Milestone, ...]:

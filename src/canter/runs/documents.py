@@ -8,6 +8,7 @@ from typing import TypeVar
 import pydantic
 
 from canter import archive
+from canter.runs import migrations
 from canter.runs.layout import FORMAT_VERSION
 from canter.runs.metrics import Column
 from canter.runs.provenance import Provenance
@@ -42,6 +43,8 @@ class Result:
     score: float
     score_std: float
     score_returns: list[float]
+    best_start: int = 0
+    starts: int = 1  # begun, in all races
 
 
 Document = TypeVar("Document", Manifest, Result)
@@ -57,6 +60,8 @@ def read(path: Path, shape: type[Document]) -> Document:
     with archive.reading(path, _KINDS[shape]):
         fields = json.loads(path.read_bytes())
         archive.check_stamp(path, fields, _KINDS[shape], FORMAT_VERSION)
+        if shape is Manifest:
+            migrations.manifest(fields)
         try:
             return pydantic.TypeAdapter(shape).validate_python(fields)
         except pydantic.ValidationError as error:

@@ -2,7 +2,7 @@
 
 from canter.policy import BEST_POLICY_FILE
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 MANIFEST = "run.json"
 CHECKPOINT = "checkpoint.npz"

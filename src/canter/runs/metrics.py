@@ -1,4 +1,4 @@
-"""One fixed-size record per iteration, so that a long run loads in one read."""
+"""One fixed-size record per iteration and start, so that a long run loads in one read."""
 
 import zlib
 from collections.abc import Sequence
@@ -14,14 +14,14 @@ Column = tuple[str, str, tuple[int, ...]]  # name, NumPy type, shape
 
 
 class Row(NamedTuple):
-    """The counters are totals so far."""
+    """The counters are totals so far, of all starts."""
 
-    start: int  # which of the run's searches this is
+    start: int  # its number
     iteration: int
     episodes: int
     steps: int
     seconds: float
-    evaluation: float  # NaN unless one was due
+    evaluation: float  # NaN unless one was due and this start was leading
     diverged: int
     updated: bool
     returns: NDArray[np.float64]  # (2, N) the task's own, plus then minus

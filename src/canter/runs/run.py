@@ -15,7 +15,7 @@ from canter.runs.documents import Manifest, Result
 from canter.runs.metrics import Extent
 from canter.settings.model import Settings
 
-_CURVE = [("iteration", np.int64), ("steps", np.int64), ("mean_return", np.float64)]
+_CURVE = [("iteration", "i8"), ("steps", "i8"), ("mean_return", "f8"), ("start", "i4")]
 
 
 class Run:
@@ -60,20 +60,20 @@ class Run:
 
     @cached_property
     def metrics(self) -> NDArray[np.void]:
-        """A record per iteration, with the fields of `canter.runs.metrics.Row`."""
+        """A record per iteration and start, with the fields of `canter.runs.metrics.Row`."""
         return metrics.read(self.path / layout.METRICS, self.manifest.columns, self._saved[1])
 
     @property
     def evaluations(self) -> NDArray[np.void]:
-        """The learning curve: records of `iteration`, `steps` and `mean_return`."""
+        """The learning curve: records of `iteration`, `steps`, `mean_return` and `start`."""
         state = self.checkpoint
         if state is None:
             return np.empty(0, _CURVE)
-        scheduled = self.metrics[["iteration", "steps", "evaluation"]]
-        points = [state.milestones[0].evaluation[:3]]
+        scheduled = self.metrics[["iteration", "steps", "evaluation", "start"]]
+        points = [state.milestones[0].evaluation[:4]]
         points += scheduled[~np.isnan(scheduled["evaluation"])].tolist()
         if state.closing and state.closing != state.latest:
-            points.append(state.closing[:3])
+            points.append(state.closing[:4])
         return np.array(points, _CURVE)
 
     @property

@@ -20,6 +20,11 @@ class Stream(IntEnum):
     TARGET = 3  # testing whether the target is reached
     SCORE = 4
     VIDEO = 5
+    START = 6  # the first weights of hidden units
+
+
+def start_generator(seed: int, number: int) -> np.random.Generator:
+    return np.random.default_rng([seed, Stream.START, number])
 
 
 def draw_deltas(

@@ -1,29 +1,56 @@
-"""One search, as a plain value."""
+"""Where a search stands, as plain values."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from canter.network import Network
 from canter.policy import Policy
 from canter.search.normalizer import Normalizer
 from canter.spaces import Spaces
+
+
+class Form(NamedTuple):
+    """How a start is doing, by the mean search return of its iterations."""
+
+    first: float
+    recent: float
+    record: float  # `recent`, when it last made a real gain
+    record_age: int
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """One run of ARS from zero."""
+
+    number: int
+    weights: NDArray[np.float64]  # (W,)
+    normalizer: Normalizer
+    form: Form | None = None  # until its first iteration
+
+    def policy(self, spaces: Spaces, task: str, network: Network) -> Policy:
+        normalizer = self.normalizer
+        return Policy(self.weights, normalizer.mean, normalizer.scale, spaces, task, network)
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
     """With the seed and the algorithm, this decides every later iteration."""
 
-    weights: NDArray[np.float64]  # (p, n)
-    normalizer: Normalizer
+    starts: tuple[Start, ...]  # those still in the race, by number
+    begun: int  # starts, in all races
+    race: int = 0
+    age: int = 0  # iterations of this race
     iteration: int = 0
     episodes: int = 0
     steps: int = 0
 
-    @classmethod
-    def from_zero(cls, outputs: int, inputs: int) -> Self:
-        return cls(np.zeros(outputs * inputs), Normalizer.identity(inputs))
+    @property
+    def ranking(self) -> list[Start]:
+        return sorted(self.starts, key=lambda start: -start.form.recent if start.form else 0)
 
-    def policy(self, spaces: Spaces, task: str) -> Policy:
-        return Policy(self.weights, self.normalizer.mean, self.normalizer.scale, spaces, task)
+    @property
+    def leader(self) -> Start:
+        return self.ranking[0]

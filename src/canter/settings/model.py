@@ -7,18 +7,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from canter.settings import units
+
+if TYPE_CHECKING:
+    from canter.network import Network
 
 SCORE_EPISODES = 100
 MAX_EPISODES = 10_000
 MAX_VIDEOS = 16
+MAX_STARTS = 256
 
 
 class Group(StrEnum):
     STOP = "when to stop (totals for the run; the first one met ends it)"
     SEARCH = "the search (defaults come from the task's preset)"
+    RACE = "the race and the warm-up (likewise; off with a named variant)"
+    POLICY = "the policy (linear, unless the task's preset needs more)"
     RUN = "the run"
 
 
@@ -70,7 +76,7 @@ class Settings:
         Group.SEARCH, "X", "how far each direction moves the weights", gt=0, le=1000
     )
     directions: int | None = _setting(
-        Group.SEARCH, "N", "directions tried per iteration, two episodes each", ge=1, le=10_000
+        Group.SEARCH, "N", "directions per iteration and start, two episodes each", ge=1, le=10_000
     )
     top: int | None = _setting(
         Group.SEARCH, "N", "how many of the best directions make the update", ge=1, le=10_000
@@ -90,6 +96,32 @@ class Settings:
         Group.SEARCH, "X", "clip each search reward to [-X, X]; off unless given", gt=0
     )
 
+    starts: int | None = _setting(
+        Group.RACE, "N", "searches that race until one is left", ge=1, le=MAX_STARTS
+    )
+    heat: int | None = _setting(
+        Group.RACE, "N", "iterations before the worse half of the starts drops out", ge=1, le=10**6
+    )
+    warmup: int | None = _setting(
+        Group.RACE, "N", "iterations over which top and the episodes grow", ge=0, le=10**6
+    )
+    final_top: int | None = _setting(Group.RACE, "N", "top after the warm-up", ge=1, le=10_000)
+    first_length: int | None = _setting(
+        Group.RACE,
+        "N",
+        "episode length at the start of the warm-up",
+        parse=units.count,
+        ge=1,
+        le=1_000_000,
+    )
+
+    hidden: int | None = _setting(
+        Group.POLICY, "N", "ReLU units in one hidden layer; 0 for a linear policy", ge=0, le=128
+    )
+    bias: bool | None = _setting(
+        Group.POLICY, None, "add a learnt constant in each layer; on with a hidden layer"
+    )
+
     out: Path | None = _setting(  # noqa: RUF009
         Group.RUN, "DIR", "the run folder; by default a new one in ./runs"
     )
@@ -107,7 +139,14 @@ class Settings:
         Group.RUN, "N", "clips spread over the learning; 0 for none", 3, ge=0, le=MAX_VIDEOS
     )
 
+    @property
+    def network(self) -> "Network":
+        from canter.network import Network  # brings in NumPy
 
+        return Network(self.hidden or 0, bool(self.bias))
+
+
+SWITCHES = ("bias",)
 BUDGETS = ("iterations", "steps", "time")
 STOPS = (*BUDGETS, "target")
 # Nothing here changes what an iteration computes.

@@ -15,7 +15,7 @@ import numpy as np
 import pydantic
 
 from canter.errors import InputError
-from canter.settings.model import Settings
+from canter.settings.model import SWITCHES, Settings
 
 # The widely copied tutorial's names, and the flag's.
 ALIASES = {
@@ -127,7 +127,7 @@ def _suggest(spelling: str, value: Any) -> str:
 
 
 def _interpret(name: str, value: Any) -> Any:
-    if isinstance(value, bool):  # pydantic would take it for 0 or 1
+    if isinstance(value, bool) and name not in SWITCHES:  # pydantic would take it for 0 or 1
         raise ValueError("this setting is not a switch")
     if isinstance(value, str):
         if not value.strip():

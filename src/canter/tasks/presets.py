@@ -1,24 +1,54 @@
 """Search settings that are known to work, by task."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import KW_ONLY, dataclass
+
+from canter.network import Network
+from canter.spaces import Box, Spaces
 
 
 @dataclass(frozen=True)
 class Tuning:
+    """The settings of the same names. With only the first four, it is a search of the paper's."""
+
     learning_rate: float
     noise: float
     directions: int
     top: int
+    _: KW_ONLY
+    final_top: int | None = None
+    first_length: int | None = None
+    warmup: int = 100
+    starts: int = 1
+    heat: int = 10
+    hidden: int = 0
+    bias: bool = False
 
 
 @dataclass(frozen=True)
 class Preset:
-    default: Tuning  # for Canter's own search; sized to fill the lanes of two cores
+    default: Tuning  # for Canter's own search; on lanes, sized to fill two cores
     steps: int  # the budget when no stop is given
     paper: Tuning | None = None  # for a named variant, if the paper has the task
     alive_shift: float = 0.0
     threshold: float | None = None  # Table 1 of Mania, Guy and Recht (2018)
+    solved: float | None = None  # a good score, for a task that the paper lacks
     normalize: bool = True  # whether the default search normalises observations
+
+    @property
+    def goal(self) -> float | None:
+        return self.solved if self.threshold is None else self.threshold
+
+
+def from_sizes(spaces: Spaces, network: Network) -> Preset:
+    """For a task with no preset. The tuned ones roughly follow these rules."""
+    weights = network.size(spaces)
+    reach = spaces.actions.reach if isinstance(spaces.actions, Box) else 1.0
+    # Normalised inputs add up as the root of their number. This moves actions by a fair share.
+    noise = float(f"{0.2 * reach / math.sqrt(spaces.inputs):.2g}")
+    directions = 8 * min(max(round(math.sqrt(weights) / 2.5), 2), 16)
+    tuning = Tuning(noise, noise, directions, directions // 4, final_top=directions // 2)
+    return Preset(tuning, steps=1_000_000 * min(max(round(weights / 50), 1), 10))
 
 
 # Keyed by Gymnasium's name, without the version.

@@ -11,7 +11,6 @@ from canter.engines.base import Batch, Engine, Episodes
 from canter.engines.choose import open_engine
 from canter.engines.gymnasium import GymnasiumEngine
 from canter.home import core_count
-from canter.network import LINEAR
 from canter.policy import Policy
 from canter.settings.model import Settings
 from canter.tasks.stock import TaskSpec, episode_length
@@ -24,15 +23,17 @@ class Arena(ExitStack):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        self._settings = settings
+        self.settings = settings
         self.task = TaskSpec(settings.task, settings.env_args)
         self.full_length = episode_length(self.task)
         self.workers = settings.workers or core_count()
 
     @cached_property
     def engine(self) -> Engine:
-        choice, precision = self._settings.engine, self._settings.precision
-        engine = open_engine(self.task, choice, self.workers, precision, LINEAR, log.info)
+        settings = self.settings
+        engine = open_engine(
+            self.task, settings.engine, self.workers, settings.precision, settings.network, log.info
+        )
         return self.enter_context(closing(engine))
 
     @cached_property
@@ -48,5 +49,8 @@ class Arena(ExitStack):
 
     def play(self, engine: Engine, policy: Policy, seeds: NDArray[np.uint64]) -> Episodes:
         """Full-length episodes of one policy, with the task's own rewards."""
-        weights = np.broadcast_to(policy.weights, (len(seeds), *policy.weights.shape))
-        return engine.play(Batch(weights, policy.mean, policy.scale, seeds, self.full_length))
+        weights = np.broadcast_to(policy.weights, (len(seeds), policy.weights.size))
+        batch = Batch(
+            weights, policy.mean, policy.scale, seeds, self.full_length, network=policy.network
+        )
+        return engine.play(batch)

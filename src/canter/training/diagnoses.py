@@ -1,59 +1,104 @@
 """Tell the user, once, what is holding the search back and what to change."""
 
 import logging
+import math
 
 from canter.runs.checkpoint import Checkpoint
-from canter.settings.model import Settings
+from canter.runs.documents import Manifest
+from canter.search import race
 from canter.tasks.presets import PRESETS
-from canter.tasks.stock import TaskSpec
 from canter.training.iteration import Outcome
 
 log = logging.getLogger(__name__)
 
 STANDING_MARGIN = 0.1  # of the baseline; an ant gains some 7% in its first two iterations
+# By this share of its budget, and this iteration, a robot should be on the move.
+STANDING_FRACTION, STANDING_ITERATION = 0.25, 30
 
 
 class Diagnoses:
-    def __init__(self) -> None:
-        self._told_diverged = False
-        self._told_no_signal = False
+    def __init__(self, manifest: Manifest) -> None:
+        self._settings, self._algorithm = manifest.settings, manifest.algorithm
+        self._preset = PRESETS.get(manifest.task.name)
+        goals = [self._settings.target, self._preset.goal if self._preset else None, math.inf]
+        self._goal = next(goal for goal in goals if goal is not None)
+        self._told: set[str] = set()
 
-    def after_iteration(self, iteration: int, outcome: Outcome) -> None:
-        if outcome.diverged and not self._told_diverged:
-            self._told_diverged = True
-            log.warning(
-                f"{outcome.diverged} of {outcome.returns.size} episodes diverged in iteration "
-                f"{iteration}: a reward or an observation was NaN or infinite, or the physics "
-                "was unstable. Such episodes count as the worst. If there are many, check the "
-                "environment's reward, or shorten the model's timestep."
+    def after_iteration(self, state: Checkpoint, outcomes: list[Outcome], fraction: float) -> None:
+        self._check_physics(state.search.iteration, outcomes)
+        if state.best.evaluation.mean_return >= self._goal:
+            return  # on a solved task, ties and plateaus are no fault
+        if not any(outcome.updated for outcome in outcomes):
+            self._tell(
+                "No signal",
+                f" in iteration {state.search.iteration}: the returns tie, so the update is "
+                "skipped. If the task is not solved and this goes on, raise noise or directions.",
             )
-        if not outcome.updated and not self._told_no_signal:
-            self._told_no_signal = True
-            log.warning(
-                f"No signal in iteration {iteration}: the returns tie, so the update is skipped. "
-                "If the task is not solved and this goes on, raise noise or directions."
+        stalled = race.has_stalled(self._algorithm, state.search)
+        late = fraction >= STANDING_FRACTION and state.search.iteration >= STANDING_ITERATION
+        if (stalled or late) and not self._check_standing(state) and stalled:
+            self._tell_stalled(state)
+
+    def at_end(self, state: Checkpoint) -> None:
+        if state.best.evaluation.mean_return < self._goal:
+            self._check_standing(state)
+
+    def _check_physics(self, iteration: int, outcomes: list[Outcome]) -> None:
+        if diverged := sum(outcome.diverged for outcome in outcomes):
+            self._tell(
+                "Diverging physics",
+                f": {diverged} of {len(outcomes) * outcomes[0].returns.size} episodes diverged in "
+                f"iteration {iteration}. A reward or an observation was NaN or infinite, or the "
+                "simulation was unstable. Such episodes count as the worst. If there are many, "
+                "check the environment's reward, or shorten the model's timestep.",
             )
 
-    def at_end(self, state: Checkpoint, settings: Settings, episodes: int) -> None:
-        """`episodes` is how many make an evaluation."""
+    def _check_standing(self, state: Checkpoint) -> bool:
         idle, best = state.milestones[0].evaluation, state.best.evaluation
         baselines = {"zero action": idle.mean_return}
-        if bonus := _alive_bonus(settings):  # a biped that balances far outlasts zero action
-            baselines["the alive bonus alone"] = bonus * best.cost / episodes
+        # A biped that balances far outlasts zero action.
+        if best.episodes and (bonus := self._alive_bonus()):
+            baselines["the alive bonus alone"] = bonus * best.cost / best.episodes
         source, baseline = max(baselines.items(), key=lambda item: item[1])
-        if best.mean_return <= baseline + STANDING_MARGIN * abs(baseline):
-            advice = (
-                "try another seed"
-                if settings.alive_shift
-                else "if the task pays a bonus for staying alive, set alive_shift to that bonus"
-            )
-            log.warning(
-                f"The policy is standing still: its return of {best.mean_return:.1f} is no real "
-                f"gain on the {baseline:.1f} of {source}. Train for longer, or {advice}."
-            )
+        if best.mean_return > baseline + STANDING_MARGIN * abs(baseline):
+            return False
+        if not self._settings.alive_shift:
+            advice = "if the task pays a bonus for staying alive, set alive_shift to that bonus"
+        elif state.latest.mean_return < idle.mean_return / 2:
+            advice = "lower noise or alive_shift, since it has found that falling costs the least"
+        else:
+            advice = "race more starts"
+        self._tell(
+            "The policy is standing still",
+            f": its return of {best.mean_return:.1f} is no real gain on the {baseline:.1f} of "
+            f"{source}. Train for longer, or {advice}.",
+        )
+        return True
 
+    def _tell_stalled(self, state: Checkpoint) -> None:
+        search, settings = state.search, self._settings
+        assert search.leader.form
+        since = search.iteration - search.age + search.leader.form.record_age
+        remedies = ["lower learning_rate and noise"]
+        if settings.starts == 1:
+            remedies.insert(0, "race several searches with starts = 8")
+        if not settings.hidden:
+            remedies.append("add a layer with hidden = 16")
+        self._tell(
+            "The search has stalled",
+            f" at a return of {state.best.evaluation.mean_return:.1f}, with no real gain since "
+            f"iteration {since}. "
+            + ("If that is too low" if settings.starts == 1 else "If the next race does no better")
+            + f", {', or '.join(remedies)}.",
+        )
 
-def _alive_bonus(settings: Settings) -> float:
-    """Known only for a task with a preset, whose shift is Gymnasium's default bonus."""
-    preset = PRESETS.get(TaskSpec(settings.task).name)
-    return float(settings.env_args.get("healthy_reward", preset.alive_shift)) if preset else 0.0
+    def _alive_bonus(self) -> float:
+        """Known only for a task with a preset, whose shift is the environment's default bonus."""
+        if not self._preset:
+            return 0.0
+        return float(self._settings.env_args.get("healthy_reward", self._preset.alive_shift))
+
+    def _tell(self, diagnosis: str, details: str) -> None:
+        if diagnosis not in self._told:
+            self._told.add(diagnosis)
+            log.warning(diagnosis + details)

@@ -1,6 +1,7 @@
-"""One iteration of the search: propose, play, learn."""
+"""One iteration of the search: propose, play, learn. Shapes use S starts and N directions."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,55 +10,82 @@ from numpy.typing import NDArray
 from canter.engines.base import Batch, Engine, Episodes
 from canter.errors import RunError
 from canter.runs.documents import Manifest
-from canter.search import ars
+from canter.search import ars, race
 from canter.search.randomness import Stream, draw_deltas, episode_seeds
-from canter.search.state import Search
+from canter.search.state import Search, Start
 
 
 class Outcome(NamedTuple):
+    """Of one start's iteration."""
+
     diverged: int
     updated: bool
     returns: NDArray[np.float64]  # (2, N) the task's own
     search_returns: NDArray[np.float64]  # (2, N) as the update saw them
 
 
-def iterate(engine: Engine, manifest: Manifest, search: Search) -> tuple[Search, Outcome]:
+def iterate(engine: Engine, manifest: Manifest, search: Search) -> tuple[Search, list[Outcome]]:
+    """All the starts play in one batch. The outcomes are in the order of the new search's."""
     algorithm, seed = manifest.algorithm, manifest.settings.seed
-    deltas = draw_deltas(seed, search.iteration, algorithm.directions, search.weights.shape)
+    search = race.line_up(algorithm, seed, engine.spaces, manifest.settings.network, search)
+    shape = len(search.starts), algorithm.directions, search.starts[0].weights.size
+    deltas = draw_deltas(seed, search.iteration, shape[0] * shape[1], shape[2:]).reshape(shape)
     try:
         episodes = engine.play(_propose(manifest, search, deltas))
-        return _learn(algorithm, search, deltas, episodes)
+        starts, outcomes = zip(
+            *(
+                _learn(algorithm, search.age, *each)
+                for each in zip(search.starts, deltas, episodes.split(shape[0]), strict=True)
+            ),
+            strict=True,
+        )
     except FloatingPointError:
         raise RunError(
             f"The numbers overflowed in iteration {search.iteration + 1}. Lower learning_rate, "
             "or have the environment end an episode when its state runs away."
         ) from None
+    search = replace(
+        search,
+        starts=starts,
+        age=search.age + 1,
+        iteration=search.iteration + 1,
+        episodes=search.episodes + len(episodes.lengths),
+        steps=search.steps + int(episodes.lengths.sum()),
+    )
+    return search, list(outcomes)
 
 
 @np.errstate(over="raise")
 def _propose(manifest: Manifest, search: Search, deltas: NDArray[np.float32]) -> Batch:
-    """All the plus episodes, then all the minus ones."""
-    algorithm, settings = manifest.algorithm, manifest.settings
-    assert settings.episode_length is not None and settings.alive_shift is not None
-    count = 2 * algorithm.directions
-    seeds = episode_seeds(settings.seed, Stream.SEARCH, count, start=search.episodes)
+    """Start by start: its plus episodes, then its minus ones."""
+    algorithm, settings, starts = manifest.algorithm, manifest.settings, search.starts
+    assert settings.alive_shift is not None
+    each = 2 * algorithm.directions
+    seeds = episode_seeds(settings.seed, Stream.SEARCH, len(starts) * each, start=search.episodes)
     if algorithm.shared_resets:
-        seeds[algorithm.directions :] = seeds[: algorithm.directions]
+        pairs = seeds.reshape(len(starts), 2, -1)
+        pairs[:, 1] = pairs[:, 0]
+    weights = np.array([start.weights for start in starts])
     return Batch(
-        ars.perturb(algorithm, search.weights, deltas).reshape(count, *search.weights.shape),
-        search.normalizer.mean,
-        search.normalizer.scale,
+        ars.perturb(algorithm, weights, deltas).reshape(len(seeds), -1),
+        np.array([start.normalizer.mean for start in starts]),
+        np.array([start.normalizer.scale for start in starts]),
         seeds,
-        settings.episode_length,
+        algorithm.length_at(search.age),
         settings.alive_shift,
         settings.reward_clip or math.inf,
+        settings.network,
     )
 
 
 @np.errstate(over="raise")
 def _learn(
-    algorithm: ars.Algorithm, search: Search, deltas: NDArray[np.float32], episodes: Episodes
-) -> tuple[Search, Outcome]:
+    algorithm: ars.Algorithm,
+    age: int,
+    start: Start,
+    deltas: NDArray[np.float32],
+    episodes: Episodes,
+) -> tuple[Start, Outcome]:
     diverged = int(np.count_nonzero(episodes.diverged))
     returns = episodes.search_returns
     moments = episodes.lengths, episodes.observation_mean, episodes.observation_m2
@@ -67,12 +95,11 @@ def _learn(
         moments = moments[0][sound], moments[1][sound], moments[2][sound]
 
     returns = returns.reshape(2, -1)
-    change = ars.step(algorithm, deltas, returns)
-    search = Search(
-        search.weights if change is None else search.weights + change,
-        search.normalizer.merged(*moments) if algorithm.normalize else search.normalizer,
-        search.iteration + 1,
-        search.episodes + returns.size,
-        search.steps + int(episodes.lengths.sum()),
+    change = ars.step(algorithm, age, deltas, returns)
+    start = Start(
+        start.number,
+        start.weights if change is None else start.weights + change,
+        start.normalizer.merged(*moments) if algorithm.normalize else start.normalizer,
+        race.updated_form(start.form, age + 1, float(returns.sum()) / returns.size),
     )
-    return search, Outcome(diverged, change is not None, episodes.returns.reshape(2, -1), returns)
+    return start, Outcome(diverged, change is not None, episodes.returns.reshape(2, -1), returns)

@@ -40,11 +40,11 @@ def train(
     """
     given = parse({"task": task, **settings}, config)
     out = given.out and given.out.expanduser()
-    resolved, algorithm = plan.resolve(given)
+    outlined = plan.outline(given)
     if out:
         folder.check_vacant(out)
-    with Arena(resolved) as arena:
-        plan.check_size(algorithm, arena.engine.spaces)
+    with Arena(outlined) as arena:
+        resolved, algorithm = plan.resolve(outlined, arena.engine.spaces)
         manifest = Manifest(
             datetime.now(UTC).isoformat(timespec="seconds"),
             replace(resolved, engine=arena.engine.name),  # type: ignore[arg-type]
@@ -65,8 +65,10 @@ def resume(
     """Continue a run. Any stop given here replaces all of its earlier stops."""
     with folder.locked(Run(path).path):
         run = Run(path)  # again, now that nobody else can change it
-        manifest = replace(run.manifest, settings=_revised(run.settings, settings))
-        state = run.checkpoint
+        state, revised = run.checkpoint, _revised(run.settings, settings)
+        if state:
+            revised = plan.with_budget(revised, state.last.spaces)
+        manifest = replace(run.manifest, settings=revised)
         if state and run.result and (stop := met_stop(state, manifest.settings)):
             log.warning(
                 f"The run has already met its stop ({stop}). Stops are totals: to go on, give "
@@ -79,6 +81,7 @@ def resume(
         with Arena(manifest.settings) as arena:
             if state:
                 check_fit(state.last, arena.task, arena.engine.spaces)
+            manifest = replace(manifest, settings=plan.with_budget(revised, arena.engine.spaces))
             return _complete(arena, run, manifest, callback)
 
 
@@ -114,6 +117,8 @@ def _result(arena: Arena, settings: Settings, state: Checkpoint, stop: str) -> R
         score=scored.mean,
         score_std=scored.std,
         score_returns=scored.returns.tolist(),
+        best_start=state.best.evaluation.start,
+        starts=state.search.begun,
     )
 
 
@@ -127,7 +132,7 @@ def _revised(stored: Settings, given: dict[str, Any]) -> Settings:
     parsed = parse({"task": stored.task, **given})
     # The number of workers belongs to the machine, so it is not carried over.
     changed = {"workers", *given, *(STOPS if given.keys() & STOPS else ())}
-    return plan.with_budget(replace(stored, **{name: getattr(parsed, name) for name in changed}))
+    return replace(stored, **{name: getattr(parsed, name) for name in changed})
 
 
 def _check_provenance(manifest: Manifest) -> None:

@@ -1,5 +1,6 @@
 """The training loop."""
 
+import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,12 +10,15 @@ from canter.runs.checkpoint import Checkpoint, Evaluation
 from canter.runs.documents import Manifest
 from canter.runs.metrics import Row
 from canter.runs.writer import Writer
+from canter.search import race
 from canter.search.state import Search
 from canter.settings.model import Settings
 from canter.training import selection, target
 from canter.training.arena import Arena
 from canter.training.diagnoses import Diagnoses
 from canter.training.iteration import Outcome, iterate
+
+log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 2.0
 
@@ -27,9 +31,11 @@ class Progress:
     episodes: int
     steps: int
     seconds: float
-    mean_return: float  # of this iteration's episodes, noise and all
+    mean_return: float  # of the leading start's episodes in this iteration, noise and all
     best_return: float  # of the evaluations so far
     fraction: float  # of the budget that is nearest to running out
+    start: int  # the number of the leading start
+    starts: int  # how many are still in the race
 
 
 Callback = Callable[[Progress], object]
@@ -45,28 +51,30 @@ def run_loop(
     """Search until a stop is met. Returns the final state, and the name of that stop."""
     settings = manifest.settings
     origin = perf_counter() - (state.seconds if state else 0.0)
-    state = state or _begin(arena, settings.seed)
-    diagnoses = Diagnoses()
+    state = state or _begin(arena, manifest)
+    diagnoses = Diagnoses(manifest)
     rows: list[Row] = []
     saved_at = state.seconds
     try:
         while not (stop := met_stop(state, settings)):
-            advanced, outcome = _advance(arena, manifest, state, origin)
-            rows.append(_row(advanced, outcome))
-            state = advanced  # only now does the iteration count, wherever Ctrl-C falls
+            advanced, outcomes = _advance(arena, manifest, state, origin)
+            rows += _rows(advanced, outcomes)
+            before, state = state, advanced  # only now does it count, wherever Ctrl-C falls
 
-            diagnoses.after_iteration(state.search.iteration, outcome)
+            progress = _progress(state, outcomes, settings)
+            _announce(before.search, state.search)
+            diagnoses.after_iteration(state, outcomes, progress.fraction)
             if state.seconds - saved_at >= SAVE_SECONDS:
                 writer.save(state, rows)
                 rows, saved_at = [], state.seconds
-            if callback and callback(_progress(state, outcome, settings)):
+            if callback and callback(progress):
                 stop = "callback"
                 break
-        closing = _closing_evaluation(arena, settings.seed, state)
+        closing = _closing_evaluation(arena, state)
         state = replace(state, seconds=perf_counter() - origin, closing=closing)
     finally:
         writer.save(state, rows)
-    diagnoses.at_end(state, settings, selection.episode_count(arena))
+    diagnoses.at_end(state)
     return replace(state, seconds=perf_counter() - origin), stop
 
 
@@ -78,30 +86,32 @@ def met_stop(state: Checkpoint, settings: Settings) -> str | None:
     return budget if fraction >= 1 else None
 
 
-def _begin(arena: Arena, seed: int) -> Checkpoint:
-    spaces = arena.engine.spaces
-    search = Search.from_zero(spaces.outputs, spaces.inputs)
-    zero = selection.assess(arena, seed, search)
+def _begin(arena: Arena, manifest: Manifest) -> Checkpoint:
+    settings = manifest.settings
+    search = race.begin(manifest.algorithm, settings.seed, arena.engine.spaces, settings.network)
+    zero = selection.assess(arena, search, selection.fewest_episodes(arena))
     return Checkpoint(search, 0.0, zero.evaluation, (zero,))
 
 
 def _advance(
     arena: Arena, manifest: Manifest, state: Checkpoint, origin: float
-) -> tuple[Checkpoint, Outcome]:
-    seed, goal = manifest.settings.seed, manifest.settings.target
-    search, outcome = iterate(arena.engine, manifest, state.search)
+) -> tuple[Checkpoint, list[Outcome]]:
+    search, outcomes = iterate(arena.engine, manifest, state.search)
     state = replace(state, search=search, seconds=perf_counter() - origin, closing=None)
     if selection.is_due(search, state.latest):
-        state = selection.record(state, selection.assess(arena, seed, search))
-    if goal is not None and target.is_due(state, outcome, goal):
-        state = replace(state, target_test=target.run_test(arena, seed, state, goal))
-    return state, outcome
+        state = selection.record(arena, state)
+    if (goal := manifest.settings.target) is not None:
+        stretch = max(arena.full_length / manifest.algorithm.length_at(search.age - 1), 1)
+        if target.is_due(state, float(_leading(search, outcomes).returns.max()) * stretch, goal):
+            state = replace(state, target_test=target.run_test(arena, state, goal))
+    return state, outcomes
 
 
-def _closing_evaluation(arena: Arena, seed: int, state: Checkpoint) -> Evaluation:
+def _closing_evaluation(arena: Arena, state: Checkpoint) -> Evaluation:
     if state.latest.iteration == state.search.iteration:
         return state.latest
-    return selection.assess(arena, seed, state.search).evaluation
+    episodes = state.latest.episodes or selection.fewest_episodes(arena)
+    return selection.assess(arena, state.search, episodes).evaluation
 
 
 def _nearest_budget(state: Checkpoint, settings: Settings) -> tuple[float, str]:
@@ -112,21 +122,40 @@ def _nearest_budget(state: Checkpoint, settings: Settings) -> tuple[float, str]:
     )
 
 
-def _row(state: Checkpoint, outcome: Outcome) -> Row:
+def _leading(search: Search, outcomes: list[Outcome]) -> Outcome:
+    return outcomes[search.starts.index(search.leader)]
+
+
+def _rows(state: Checkpoint, outcomes: list[Outcome]) -> list[Row]:
     search, latest = state.search, state.latest
-    evaluation = latest.mean_return if latest.iteration == search.iteration else math.nan
-    return Row(
-        0, search.iteration, search.episodes, search.steps, state.seconds, evaluation, *outcome
-    )
+    totals = search.iteration, search.episodes, search.steps, state.seconds
+    evaluated = latest.start if latest.iteration == search.iteration else None
+    return [
+        Row(s.number, *totals, latest.mean_return if s.number == evaluated else math.nan, *outcome)
+        for s, outcome in zip(search.starts, outcomes, strict=True)
+    ]
 
 
-def _progress(state: Checkpoint, outcome: Outcome, settings: Settings) -> Progress:
+def _progress(state: Checkpoint, outcomes: list[Outcome], settings: Settings) -> Progress:
+    search, returns = state.search, _leading(state.search, outcomes).returns
     return Progress(
-        state.search.iteration,
-        state.search.episodes,
-        state.search.steps,
+        search.iteration,
+        search.episodes,
+        search.steps,
         state.seconds,
-        float(outcome.returns.sum()) / outcome.returns.size,
+        float(returns.sum()) / returns.size,
         state.milestones[-1].evaluation.mean_return,
         min(_nearest_budget(state, settings)[0], 1.0),
+        search.leader.number,
+        len(search.starts),
     )
+
+
+def _announce(before: Search, after: Search) -> None:
+    if after.race > before.race:
+        log.info(
+            f"Start {before.leader.number} has levelled off. Its best policy stands while "
+            f"{len(after.starts)} new starts race."
+        )
+    elif len(after.starts) == 1 < len(before.starts):
+        log.info(f"Start {after.leader.number} wins the race at iteration {before.iteration}.")

@@ -1,83 +1,127 @@
-"""Fill in what the user left open, from the task's preset."""
+"""Fill in what the user left open, from the task's preset or else from its sizes."""
 
-from dataclasses import replace
+from dataclasses import asdict, fields, replace
 
 from canter.errors import InputError
 from canter.search.ars import VARIANTS, Algorithm
-from canter.settings.model import BUDGETS, Settings
+from canter.settings.model import BUDGETS, MAX_STARTS, Settings
 from canter.spaces import Spaces
 from canter.tasks.names import find_task
-from canter.tasks.presets import PRESETS, Preset, Tuning
+from canter.tasks.presets import PRESETS, Preset, Tuning, from_sizes
 from canter.tasks.stock import TaskSpec, episode_length
-
-_GENERIC = Tuning(learning_rate=0.02, noise=0.03, directions=16, top=8)
-FALLBACK = Preset(default=_GENERIC, paper=_GENERIC, steps=1_000_000)
 
 MAX_WEIGHTS = 500_000  # a checkpoint holds every milestone
 MAX_BATCH_WEIGHTS = 2**28  # 1 GiB of float32
+MAX_START_WEIGHTS = 2**23  # and every start, with its normaliser
+MAX_BATCH_EPISODES = 2**17
+MOST_FIELD_GROWTH = 16
 
 
-def resolve(given: Settings) -> tuple[Settings, Algorithm]:
+def outline(given: Settings) -> Settings:
+    """The task and the form of the policy: all that it takes to open an engine."""
     task = find_task(given.task, given.env_args)
-    preset = PRESETS.get(task.name, FALLBACK)
-    algorithm = _algorithm(given, preset)
+    preset = PRESETS.get(task.name)
+    tuning = preset.default if preset and not given.variant else None
+    hidden = given.hidden if given.hidden is not None else tuning.hidden if tuning else 0
+    bias = given.bias if given.bias is not None else bool(hidden or (tuning and tuning.bias))
+    # `out` is left behind, because a run folder may be moved.
+    return replace(given, task=task.id, env_args=task.kwargs, hidden=hidden, bias=bias, out=None)
+
+
+def resolve(outlined: Settings, spaces: Spaces) -> tuple[Settings, Algorithm]:
+    preset = _preset(outlined, spaces)
+    algorithm = _algorithm(outlined, preset, spaces)
+    names = {field.name for field in fields(Settings)}
     settings = replace(
-        given,
-        task=task.id,
-        env_args=task.kwargs,
-        learning_rate=algorithm.learning_rate,
-        noise=algorithm.noise,
-        directions=algorithm.directions,
-        top=algorithm.top,
-        episode_length=given.episode_length or episode_length(task),
-        alive_shift=preset.alive_shift if given.alive_shift is None else given.alive_shift,
-        out=None,  # a run folder may be moved
+        outlined,
+        **{name: value for name, value in asdict(algorithm).items() if name in names},
+        alive_shift=preset.alive_shift if outlined.alive_shift is None else outlined.alive_shift,
     )
-    return with_budget(settings), algorithm
+    return with_budget(settings, spaces), algorithm
 
 
-def with_budget(settings: Settings) -> Settings:
+def with_budget(settings: Settings, spaces: Spaces) -> Settings:
     """A target alone is no budget: it may never be reached."""
     if any(getattr(settings, name) for name in BUDGETS):
         return settings
-    return replace(settings, steps=PRESETS.get(TaskSpec(settings.task).name, FALLBACK).steps)
+    return replace(settings, steps=_preset(settings, spaces).steps)
 
 
-def check_size(algorithm: Algorithm, spaces: Spaces) -> None:
-    weights = spaces.inputs * spaces.outputs
-    if weights > MAX_WEIGHTS:
-        raise InputError(
-            f"A policy for this task has {weights:,} weights, and Canter takes {MAX_WEIGHTS:,} at "
-            "most. Wrap the environment to give fewer observations or actions."
-        )
-    if 2 * algorithm.directions * weights > MAX_BATCH_WEIGHTS:
-        raise InputError(
-            f"directions = {algorithm.directions} needs over 1 GiB for policies of {weights:,} "
-            f"weights. Use {MAX_BATCH_WEIGHTS // (2 * weights)} or fewer."
-        )
+def _preset(settings: Settings, spaces: Spaces) -> Preset:
+    return PRESETS.get(TaskSpec(settings.task).name) or from_sizes(spaces, settings.network)
 
 
-def _algorithm(given: Settings, preset: Preset) -> Algorithm:
+def _algorithm(given: Settings, preset: Preset, spaces: Spaces) -> Algorithm:
     variant = VARIANTS[given.variant or ("v2-t" if preset.normalize else "v1-t")]
-    tuning = preset.paper if given.variant and preset.paper else preset.default
-    directions = given.directions or tuning.directions
-    kept_share = tuning.top / tuning.directions if variant.keeps_top else 1
-    top = given.top or max(1, round(directions * kept_share))
-    if top > directions:
-        raise InputError(
-            f"top = {top} exceeds directions = {directions}. Lower top, or raise directions."
+    tuning = preset.default
+    if given.variant:
+        tuning = preset.paper or Tuning(
+            tuning.learning_rate, tuning.noise, tuning.directions, tuning.top
         )
-    if top < directions and not variant.keeps_top:
+    directions, starts = given.directions or tuning.directions, given.starts or tuning.starts
+    top, final_top = _tops(given, tuning, directions, variant.keeps_top)
+    length = given.episode_length or episode_length(TaskSpec(given.task))
+    # What the user sets stays as they set it: only the preset's own values warm up.
+    first_length = given.first_length or given.episode_length or tuning.first_length or length
+    if first_length > length and given.first_length:
         raise InputError(
-            f"The variant {given.variant} keeps all {directions} directions, but top = {top}. "
-            "Leave top out, or use v1-t or v2-t."
+            f"first_length = {first_length} exceeds episode_length = {length}. Lower first_length."
         )
     return Algorithm(
         learning_rate=given.learning_rate or tuning.learning_rate,
         noise=given.noise or tuning.noise,
         directions=directions,
         top=top,
+        episode_length=length,
         divide_by_spread=variant.divide_by_spread,
         normalize=variant.normalize,
         shared_resets=given.variant is None,
+        final_top=final_top,
+        first_length=min(first_length, length),
+        warmup=tuning.warmup if given.warmup is None else given.warmup,
+        starts=starts,
+        most_starts=_most_starts(starts, directions, given.network.size(spaces)),
+        heat=given.heat or tuning.heat,
     )
+
+
+def _tops(given: Settings, tuning: Tuning, directions: int, keeps_top: bool) -> tuple[int, int]:
+    def scaled(count: int) -> int:
+        return max(1, round(directions * count / tuning.directions)) if keeps_top else directions
+
+    top = given.top or scaled(tuning.top)
+    final_top = given.final_top or given.top or scaled(tuning.final_top or tuning.top)
+    for name, count in [("top", top), ("final_top", final_top)]:
+        if count > directions:
+            raise InputError(
+                f"{name} = {count} exceeds directions = {directions}. "
+                f"Lower {name}, or raise directions."
+            )
+        if count < directions and not keeps_top:
+            raise InputError(
+                f"The variant {given.variant} keeps all {directions} directions, but "
+                f"{name} = {count}. Leave {name} out, or use v1-t or v2-t."
+            )
+    return top, final_top
+
+
+def _most_starts(starts: int, directions: int, weights: int) -> int:
+    """The largest field that a later race may have. A first one that is too large is refused."""
+    if weights > MAX_WEIGHTS:
+        raise InputError(
+            f"A policy for this task has {weights:,} weights, and Canter takes {MAX_WEIGHTS:,} at "
+            "most. Use fewer hidden units, or wrap the environment to give fewer observations."
+        )
+    most_directions = min(MAX_BATCH_WEIGHTS // weights, MAX_BATCH_EPISODES) // 2
+    if directions > most_directions:
+        raise InputError(
+            f"directions = {directions} needs over 1 GiB for policies of {weights:,} weights. "
+            f"Use {most_directions} or fewer."
+        )
+    fitting = min(most_directions // directions, MAX_START_WEIGHTS // weights)
+    if starts > fitting:
+        raise InputError(
+            f"starts = {starts}, each with {directions} directions of {weights:,} weights, needs "
+            f"too much memory. Use {fitting} or fewer, or lower directions."
+        )
+    return min(fitting, MAX_STARTS, MOST_FIELD_GROWTH * starts) if starts > 1 else 1

@@ -14,7 +14,6 @@ from canter.search.randomness import Stream, episode_seeds
 from canter.settings.model import SCORE_EPISODES
 from canter.training import selection
 from canter.training.arena import Arena
-from canter.training.iteration import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -34,18 +33,19 @@ STOCK_STEP_COST = 100
 _SEEDS_PER_TEST = 1024
 
 
-def is_due(state: Checkpoint, outcome: Outcome, target: float) -> bool:
+def is_due(state: Checkpoint, luckiest: float, target: float) -> bool:
+    """`luckiest` is the leader's highest return in this iteration, had it played to the end."""
     test = state.target_test
     if test and test.target == target and state.search.steps < test.retry_at:
         return False
     # Noise costs return, so by the time the policy is there its luckiest perturbation is too.
-    return bool(state.latest.mean_return >= target or outcome.returns.max() >= target)
+    return max(state.latest.mean_return, luckiest) >= target
 
 
-def run_test(arena: Arena, seed: int, state: Checkpoint, target: float) -> TargetTest:
-    search, policy = state.search, state.last
+def run_test(arena: Arena, state: Checkpoint, target: float) -> TargetTest:
+    seed, search, policy = arena.settings.seed, state.search, state.last
     seeds = episode_seeds(seed, Stream.TARGET, _SEEDS_PER_TEST, search.iteration * _SEEDS_PER_TEST)
-    screens = [selection.episode_count(arena)] + ([] if arena.is_stock else [SCREEN_EPISODES])
+    screens = [selection.fewest_episodes(arena)] + ([] if arena.is_stock else [SCREEN_EPISODES])
     cost = 0
     for count in screens:
         episodes, seeds = arena.play(arena.engine, policy, seeds[:count]), seeds[count:]

@@ -43,7 +43,7 @@ class GymnasiumEngine:
 
     def play(self, batch: Batch) -> Episodes:
         count, inputs = len(batch.seeds), self.spaces.inputs
-        mean, scale = (np.broadcast_to(a, (count, inputs)) for a in (batch.mean, batch.scale))
+        mean, scale = batch.normalizers(np.float64)
         with self._running() as pool:
             played = self._deal(pool, replace(batch, mean=mean, scale=scale))
         return Episodes(

@@ -42,21 +42,22 @@ class Player:
         return self._env
 
     def _carries_state(self) -> bool:
-        """Whether an episode on the new environment comes out differently after another one.
+        """Whether an episode comes out differently after another one.
 
-        The probe is the same in every worker, so all of them reach the same verdict.
+        The very first does not count: PyBullet's tasks finish setting up in it, and only then
+        repeat. The probe is the same in every worker, so all of them reach the same verdict.
         """
         if self._env.metadata.get("carries_state"):
             return True
         inputs, outputs = self.spaces.inputs, self.spaces.outputs
         probe = Batch(
-            weights=np.random.default_rng(0).normal(size=(2, outputs * inputs)),
-            mean=np.zeros((2, inputs)),
-            scale=np.ones((2, inputs)),
-            seeds=np.arange(2, dtype=np.uint64),
+            weights=np.random.default_rng(0).normal(size=(3, outputs * inputs)),
+            mean=np.zeros((3, inputs)),
+            scale=np.ones((3, inputs)),
+            seeds=np.arange(3, dtype=np.uint64),
             episode_length=min(_PROBE_STEPS, episode_length(self._spec)),
         )
-        first, _, again = (self._play(self._env, probe, index) for index in (0, 1, 0))
+        _, first, _, again = (self._play(self._env, probe, index) for index in (2, 0, 1, 0))
         return not all(map(np.array_equal, first, again))  # type: ignore[arg-type]
 
     def _play(self, env: Env, batch: Batch, index: int) -> Episode:

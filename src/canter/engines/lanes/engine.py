@@ -50,10 +50,8 @@ class LanesEngine:
 
     def _play(self, kernel: Kernel, batch: Batch, starts: NDArray[np.float64]) -> Episodes:
         dtype, count = self._builder.dtype, len(starts)
-        mean, scale, observation_mean, observation_m2 = np.empty(
-            (4, count, self.spaces.inputs), dtype
-        )
-        mean[:], scale[:] = batch.mean, batch.scale
+        mean, scale = batch.normalizers(dtype)
+        observation_mean, observation_m2 = np.empty((2, count, self.spaces.inputs), dtype)
         arrays = Arrays(
             queue=np.array([0, count], np.int64),
             rules=np.array([batch.episode_length, batch.alive_shift, batch.reward_clip], dtype),
@@ -65,8 +63,10 @@ class LanesEngine:
             observation_mean=observation_mean,
             observation_m2=observation_m2,
         )
-        if arrays.weights.shape != (count, self._network.size(self.spaces)):
-            raise ValueError(f"Weights of shape {arrays.weights.shape} do not fit the batch.")
+        sizes = self._network.size(self.spaces), self.spaces.inputs, self.spaces.inputs
+        for array, size in zip((arrays.weights, mean, scale), sizes, strict=True):
+            if array.shape != (count, size):  # the kernel would read past its end
+                raise ValueError(f"An array of shape {array.shape} does not fit the batch.")
         groups = min(kernel.groups, max(-(-count // kernel.width), 1))
         self._threads.run(kernel.bind(arrays), groups, threads=groups)
         returns, search_returns, lengths, diverged = arrays.tallies.T.astype(np.float64)

@@ -1,0 +1,120 @@
+"""Several starts in one run, on toy engines."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from toy import LENGTH, assert_same_run, stream_of
+
+import canter
+from canter.search import race
+from canter.search.randomness import Stream
+
+RACE = {"starts": 8, "heat": 2}
+
+
+def fields(run):
+    """The starts that played each iteration."""
+    metrics = run.metrics
+    return [
+        metrics["start"][metrics["iteration"] == iteration].tolist()
+        for iteration in range(1, run.result.iterations + 1)
+    ]
+
+
+@pytest.fixture
+def early_stalls(monkeypatch):
+    monkeypatch.setattr(race, "YOUNGEST_STALL", 6)
+    return {"starts": 2, "heat": 2, "warmup": 0, "learning_rate": 0.3}
+
+
+@pytest.mark.parametrize(
+    ("starts", "sizes"),
+    [(8, [8, 8, 4, 4, 2, 2, 2, 2, 1, 1]), (5, [5, 5, 2, 2, 1, 1, 1, 1, 1, 1])],
+)
+def test_the_field_halves_at_ages_that_double_and_every_start_is_counted(toy, starts, sizes):
+    run = toy.train(iterations=10, starts=starts, heat=2)
+    assert [len(field) for field in fields(run)] == sizes
+    assert [len(batch.seeds) for batch in toy.engine.played(Stream.SEARCH)] == [
+        16 * size for size in sizes
+    ]
+    assert (run.result.episodes, run.result.steps) == (16 * sum(sizes), 16 * LENGTH * sum(sizes))
+
+
+def test_the_starts_with_the_best_search_returns_go_through(toy):
+    def favour(batch, played):
+        if stream_of(batch) != Stream.SEARCH:
+            return {}
+        by_field = {8: [0, 3, 0, 1, 0, 0, 4, 2], 4: [3, 1, 4, 2], 2: [3, 4], 1: [4]}
+        bonus = 1000 * np.repeat(by_field[len(batch.seeds) // 16], 16)
+        return {"search_returns": played.search_returns + bonus}
+
+    toy.engine.tamper = favour
+    heard = []
+    run = toy.train(iterations=9, callback=heard.append, **RACE)
+    assert [fields(run)[index] for index in (2, 4, 8)] == [[1, 3, 6, 7], [1, 6], [6]]
+    assert {progress.start for progress in heard} == {6}
+    assert [progress.starts for progress in heard] == [len(field) for field in fields(run)]
+    assert (run.result.best_start, run.result.starts) == (6, 8)
+
+
+def test_each_start_is_its_own_search(toy):
+    """The paper's update, worked for each start from its share of the batches."""
+    run = toy.train(iterations=2, starts=3, heat=5, noise=0.25)
+    batches = toy.engine.played(Stream.SEARCH)
+    assert len({int(seed) for batch in batches for seed in batch.seeds}) == 2 * 3 * 8
+    for start in run.checkpoint.search.starts:
+        weights, rows = np.zeros(6), run.metrics[run.metrics["start"] == start.number]
+        for batch, (plus, minus) in zip(batches, rows["search_returns"], strict=True):
+            tried = batch.weights.reshape(3, 2, 8, 6)[start.number]
+            deltas, kept = (tried[0] - tried[1]) / 0.5, np.argsort(np.maximum(plus, minus))[-4:]
+            spread = np.std([plus[kept], minus[kept]])
+            weights += 0.05 / (4 * spread) * (plus - minus)[kept] @ deltas[kept]
+        assert_allclose(start.weights, weights, atol=1e-5)  # the batch is float32
+        assert start.normalizer.count == 2 * 16 * LENGTH
+
+
+def test_the_curve_says_which_start_it_shows(toy):
+    heard = []
+    run = toy.train(iterations=12, callback=heard.append, **RACE)
+    curve = run.evaluations[1:]
+    assert_array_equal(curve["start"], [heard[index - 1].start for index in curve["iteration"]])
+    assert (np.diff(run.evaluations["iteration"]) > 0).all()
+
+
+def test_a_stalled_winner_gives_way_to_a_larger_field_and_its_best_policy_stands(
+    toy, early_stalls, caplog
+):
+    caplog.set_level("INFO")
+    run = toy.train(iterations=400, callback=lambda now: now.starts == 4, **early_stalls)
+    assert fields(run)[-1] == [2, 3, 4, 5]
+    assert run.result.best_start in (0, 1)
+    assert run.score > canter.evaluate(run.path / "last.npz").mean
+    assert "4 new starts race" in caplog.text
+
+
+def test_fields_stop_growing(toy, early_stalls):
+    run = toy.train(iterations=700, **early_stalls)
+    assert run.checkpoint.search.race > 5
+    assert max(map(len, fields(run))) == 32
+
+
+def test_a_single_start_is_never_replaced(toy, early_stalls):
+    assert toy.train(iterations=100, **early_stalls | {"starts": 1}).result.starts == 1
+
+
+def test_a_race_resumes_from_any_iteration_without_a_trace(toy, early_stalls):
+    settings = early_stalls | {"first_length": 2, "warmup": 5, "final_top": 6}
+    unbroken = toy.train(iterations=40, **settings)
+    assert unbroken.checkpoint.search.race > 0
+    run = toy.train(iterations=1, **settings)
+    for iterations in range(2, 41):
+        run = canter.resume(run, iterations=iterations)
+    assert_same_run(run, unbroken)
+    assert_same_run(canter.train(**vars(unbroken.settings)), unbroken)
+
+
+def test_a_target_is_noticed_while_the_episodes_are_still_short(toy):
+    run = toy.train(iterations=300, target=90, first_length=1, warmup=10_000)
+    full = toy.train(iterations=300, target=90)
+    assert run.result.stopped == "target"
+    assert run.result.steps < full.result.steps
