@@ -11,6 +11,7 @@ import math
 import statistics
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ import canter
 from canter.engines.base import Batch
 from canter.engines.lanes import LanesEngine
 from canter.home import core_count
+from canter.runs.documents import Result
 from canter.search.randomness import Stream, episode_seeds
 from canter.tasks.presets import PRESETS
 
@@ -38,20 +40,26 @@ ABLATION_SEEDS = 7
 BRS_RATES = (1e-3, 1e-4, 1e-5)
 
 
-def finished(folder: Path, task: str, seed: int, **stops: Any) -> Any:
-    """The result of a run with default settings."""
-    path = folder / f"{task}-{seed}"
-    if (path / "run.json").exists():
-        return canter.resume(path, **stops).result
-    return canter.train(task, seed=seed, out=path, videos=0, **stops).result
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    workers: int
+
+    def finished(self, task: str, seed: int, **stops: Any) -> Result:
+        """Of a run with default settings."""
+        path = self.folder / f"{task}-{seed}"
+        if (path / "run.json").exists():
+            return canter.resume(path, workers=self.workers, **stops).result
+        options = {"seed": seed, "out": path, "workers": self.workers, "videos": 0}
+        return canter.train(task, **options, **stops).result
 
 
-def reliability(folder: Path, tasks: list[str]) -> Iterator[Iterable[object]]:
+def reliability(bench: Bench, tasks: list[str]) -> Iterator[Iterable[object]]:
     yield "Task", "Threshold", "Confirmed", "Median steps", "Most", "Median time", "Lowest score"
     for task in tasks or RELIABILITY_SEEDS:
         threshold = PRESETS[task].threshold
         seeds = range(RELIABILITY_SEEDS[task])
-        results = [finished(folder, task, seed, target=threshold) for seed in seeds]
+        results = [bench.finished(task, seed, target=threshold) for seed in seeds]
         steps = [r.steps / 1e6 if r.stopped == "target" else math.inf for r in results]
         yield (
             task,
@@ -64,15 +72,15 @@ def reliability(folder: Path, tasks: list[str]) -> Iterator[Iterable[object]]:
         )
 
 
-def ceiling(folder: Path, tasks: list[str]) -> Iterator[Iterable[object]]:
+def ceiling(bench: Bench, tasks: list[str]) -> Iterator[Iterable[object]]:
     """Ten minutes a seed, less if the figure is confirmed sooner. Humanoid gets thirty, once."""
     yield "Task", "To pass", "Median score", "Scores", "Search times"
     for task in tasks or [*CEILINGS, "Humanoid"]:
         if task in CEILINGS:
             stops = {"time": "10m", "target": CEILINGS[task]}
-            results = [finished(folder, task, seed, **stops) for seed in range(3)]
+            results = [bench.finished(task, seed, **stops) for seed in range(3)]
         else:
-            results = [finished(folder, task, 0, time="30m")]
+            results = [bench.finished(task, 0, time="30m")]
         yield (
             task,
             CEILINGS.get(task, ""),
@@ -82,11 +90,11 @@ def ceiling(folder: Path, tasks: list[str]) -> Iterator[Iterable[object]]:
         )
 
 
-def families(folder: Path, tasks: list[str]) -> Iterator[Iterable[object]]:
+def families(bench: Bench, tasks: list[str]) -> Iterator[Iterable[object]]:
     """One default run of each task that the paper lacks."""
     yield "Task", "Steps", "Search time", "Score", "Standard deviation"
     for task in tasks or [name for name, preset in PRESETS.items() if preset.threshold is None]:
-        result = finished(folder, task, 0, steps=PRESETS[task].steps)
+        result = bench.finished(task, 0, steps=PRESETS[task].steps)
         yield (
             result.task,
             f"{result.steps / 1e6:.1f}M",
@@ -96,13 +104,13 @@ def families(folder: Path, tasks: list[str]) -> Iterator[Iterable[object]]:
         )
 
 
-def ablation(folder: Path, tasks: list[str]) -> Iterator[Iterable[object]]:
+def ablation(bench: Bench, tasks: list[str]) -> Iterator[Iterable[object]]:
     """Each row adds one thing to the row above: the median score, and the range over the seeds."""
     columns = {}
     for task in tasks or ABLATION_STEPS:
         columns[task] = {}
-        for label, settings in _ladder(folder, task).items():
-            scores = [_lanes_score(folder, task, seed, settings) for seed in range(ABLATION_SEEDS)]
+        for label, settings in _ladder(bench, task).items():
+            scores = [_lanes_score(bench, task, seed, settings) for seed in range(ABLATION_SEEDS)]
             low, median, high = np.percentile(scores, [0, 50, 100])
             columns[task][label] = f"{median:.0f} ({low:.0f} to {high:.0f})"
     yield "Search", *(f"{task}, {ABLATION_STEPS[task] / 1e6:.0f}M steps" for task in columns)
@@ -110,13 +118,13 @@ def ablation(folder: Path, tasks: list[str]) -> Iterator[Iterable[object]]:
         yield label, *(column[label] for column in columns.values())
 
 
-def _ladder(folder: Path, task: str) -> dict[str, dict[str, Any]]:
+def _ladder(bench: Bench, task: str) -> dict[str, dict[str, Any]]:
     ours = PRESETS[task].default
     tuned = {name: getattr(ours, name) for name in ("learning_rate", "noise", "directions", "top")}
     # The paper gives BRS no learning rate, and one for V2 is far too high for undivided returns.
     rate = max(
         BRS_RATES,
-        key=lambda rate: _lanes_score(folder, task, 100, {"variant": "brs", "learning_rate": rate}),
+        key=lambda rate: _lanes_score(bench, task, 100, {"variant": "brs", "learning_rate": rate}),
     )
     return {
         "BRS": {"variant": "brs", "learning_rate": rate},
@@ -134,21 +142,21 @@ class _SpentError(Exception):
     """Leaves a run before its score on stock Gymnasium, which would outlast the search."""
 
 
-def _lanes_score(folder: Path, task: str, seed: int, settings: dict[str, Any]) -> float:
+def _lanes_score(bench: Bench, task: str, seed: int, settings: dict[str, Any]) -> float:
     """The best policy's mean over 100 fresh episodes on lanes."""
 
     def leave_when_spent(progress: canter.Progress) -> None:
         if progress.fraction == 1:
             raise _SpentError
 
-    path = folder / "-".join(map(str, [task, seed, *settings.values()]))
+    path = bench.folder / "-".join(map(str, [task, seed, *settings.values()]))
     if not path.exists():
         options = {"seed": seed, "out": path, "steps": ABLATION_STEPS[task], **settings}
         with suppress(_SpentError):
-            canter.train(task, callback=leave_when_spent, **options)
+            canter.train(task, workers=bench.workers, callback=leave_when_spent, **options)
     run, seeds = canter.Run(path), episode_seeds(seed, Stream.SCORE, 100)
     weights = np.tile(run.policy.weights, (len(seeds), 1))
-    with closing(LanesEngine(run.manifest.task, core_count())) as engine:
+    with closing(LanesEngine(run.manifest.task, bench.workers)) as engine:
         played = engine.play(Batch(weights, run.policy.mean, run.policy.scale, seeds, 1000))
     return float(played.returns.mean())
 
@@ -159,9 +167,11 @@ def main() -> None:
     parser.add_argument("table", choices=tables)
     parser.add_argument("tasks", nargs="*", help="names of presets, such as Hopper")
     parser.add_argument("--out", type=Path, default=Path("runs/learning"))
+    parser.add_argument("--workers", type=int, default=core_count())
     args = parser.parse_args()
 
-    for index, row in enumerate(tables[args.table](args.out / args.table, args.tasks)):
+    bench = Bench(args.out / args.table, args.workers)
+    for index, row in enumerate(tables[args.table](bench, args.tasks)):
         cells = list(map(str, row))
         print(f"| {' | '.join(cells)} |", flush=True)
         if index == 0:

@@ -41,7 +41,7 @@ class ToyEngine:
         mean, scale = (rows[:, None] for rows in batch.normalizers(float))
         actions = np.einsum("epn,etn->etp", batch.weights.reshape(-1, 2, 3), (seen - mean) * scale)
         rewards = BEST_RETURN / LENGTH - 20 * ((actions - seen @ IDEAL.T) ** 2).sum(axis=2)
-        shaped = np.clip(rewards - batch.alive_shift, -batch.reward_clip, batch.reward_clip)
+        shaped = np.clip(rewards - batch.alive_shift, *batch.reward_bounds)
         count = len(batch.seeds)
         episodes = Episodes(
             returns=rewards.sum(axis=1),

@@ -42,12 +42,12 @@ def test_a_new_policy_does_nothing(network):
     assert weights.any() == bool(network.hidden)
 
 
-def played_by_hand(policy):
+def played_by_hand(policy, floor=-np.inf):
     env = gymnasium.make(STILL.id, **STILL.kwargs)
     observation, total = env.reset(seed=0)[0], 0.0
     for _ in range(STEPS):
         observation, reward, terminated, _, _ = env.step(policy(observation))
-        total += reward
+        total += max(reward, floor)
         if terminated:
             break
     return total
@@ -71,3 +71,14 @@ def test_both_engines_play_what_the_policy_would(network):
         assert_array_equal(stock.play(batch).returns, expected)
         # Gymnasium rounds actions to float32.
         assert_allclose(lanes.play(batch).returns, expected, rtol=1e-6)
+
+
+def test_both_engines_raise_search_rewards_to_the_floor():
+    with closing(GymnasiumEngine(STILL, 1)) as stock, closing(LanesEngine(STILL, 1)) as lanes:
+        weights, raw = np.full(33, -0.1), (np.zeros(11), np.ones(11))
+        policy = canter.Policy(weights, *raw, lanes.spaces, "")
+        expected = played_by_hand(policy, floor=0.9)
+        assert 0.9 * STEPS > played_by_hand(policy) < expected
+        batch = Batch(weights[None], *raw, np.zeros(1, np.uint64), STEPS, reward_floor=0.9)
+        for engine in (stock, lanes):
+            assert_allclose(engine.play(batch).search_returns, expected, rtol=1e-4)  # float32

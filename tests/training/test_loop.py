@@ -70,9 +70,25 @@ def test_the_score_is_the_best_policy_on_unseen_full_and_unshaped_stock_episodes
     assert (search.alive_shift, search.reward_clip, search.episode_length) == (3, 50, 2)
 
 
-def test_rewards_are_not_clipped_unless_asked(toy):
+def test_rewards_are_not_bounded_unless_asked(toy):
     toy.train(iterations=1)
-    assert {batch.reward_clip for batch in toy.engine.batches} == {np.inf}
+    assert {batch.reward_bounds for batch in toy.engine.batches} == {(-np.inf, np.inf)}
+
+
+@pytest.mark.parametrize(("floor", "bounds"), [(0, (0, 4)), (-9, (-4, 4))])
+def test_a_reward_floor_applies_to_the_search_alone(toy, floor, bounds):
+    toy.train(iterations=1, reward_floor=floor, reward_clip=4)
+    for batch in toy.engine.batches + toy.referee.batches:
+        in_search = stream_of(batch) == Stream.SEARCH
+        assert batch.reward_bounds == (bounds if in_search else (-np.inf, np.inf))
+
+
+@pytest.mark.parametrize("variant", [None, "v1-t"])
+def test_a_policy_can_heed_only_the_first_inputs(toy, variant):
+    run = canter.resume(toy.train(iterations=2, inputs=2, variant=variant), iterations=5)
+    assert not any(np.any(batch.scale[..., 2]) for batch in toy.engine.batches)
+    assert_array_equal(run.policy([1, 2, 3]), run.policy([1, 2, -8]))
+    assert (run.policy([1, 2, 3]) != run.policy([1, -2, 3])).all()
 
 
 @pytest.mark.parametrize("pause", range(1, 14))
@@ -201,7 +217,7 @@ def test_a_shift_is_advised_only_to_a_still_policy_that_has_none(toy, caplog, sh
 
 @pytest.mark.parametrize(
     ("learnt", "env_args", "still"),
-    [(1050, {}, True), (1150, {}, False), (1050, {"healthy_reward": 0.5}, False)],
+    [(1050, {}, True), (1150, {}, False), (1050, {"healthy_reward": 0.5}, False), (300, {}, False)],
 )
 def test_a_robot_that_learns_only_to_stay_up_is_standing_still(
     toy, caplog, learnt, env_args, still
@@ -222,7 +238,11 @@ def test_standing_still_is_called_out_while_there_is_time_to_act(toy, caplog):
 
 
 def test_a_robot_that_learns_to_fall_is_told_why(toy, caplog):
-    toy.engine.tamper = lambda batch, _: {"returns": np.where(batch.weights.any(axis=1), 5, 900.0)}
+    def fall(batch, played):
+        lengths = np.where(batch.weights.any(axis=1), 5, 900)
+        return {"returns": 1.0 * lengths, "lengths": lengths}
+
+    toy.engine.tamper = fall
     toy.train(iterations=3, alive_shift=1)
     assert "lower noise or alive_shift" in caplog.text
 

@@ -106,6 +106,14 @@ def test_a_task_with_no_preset_gets_settings_from_its_sizes():
         assert tuning(4, unbounded)[0].noise == 0.1
 
 
+@pytest.mark.parametrize(("size", "heeded"), [(105, 27), (107, 107), (27, 27)])
+def test_the_ant_ignores_its_contact_forces_only_where_they_are_known_to_be(size, heeded):
+    spaces = Spaces.of(Box(0, 1, (size,)), Box(-1, 1, (8,)))
+    assert resolve("Ant-v5", spaces)[0].inputs == heeded
+    paper = resolve("Ant-v5", spaces, variant="v2-t")[0]
+    assert (paper.inputs, paper.alive_shift) == (size, 1)
+
+
 def test_an_old_name_runs_the_current_version_with_a_notice(caplog):
     assert resolve("Walker2d-v2")[0].task == "Walker2d-v5"
     assert "Using Walker2d-v5" in caplog.text
@@ -118,6 +126,7 @@ def test_an_old_name_runs_the_current_version_with_a_notice(caplog):
         ({"directions": 4, "final_top": 5}, "final_top = 5 exceeds directions = 4"),
         ({"episode_length": 9, "first_length": 10}, "first_length = 10 exceeds episode_length"),
         ({"directions": 10_000, "starts": 100}, "too much memory. Use 6 or fewer"),
+        ({"inputs": 12}, "Hopper-v5 has only 11 numbers"),
         ({"variant": "v2", "top": 4}, "v2 keeps all 8 directions"),
         ({"variant": "brs", "directions": 6, "top": 2}, "brs keeps all 6 directions"),
     ],

@@ -46,6 +46,7 @@ def test_the_score_is_what_a_user_gets_from_the_saved_policy():
 def test_workers_and_a_resume_do_not_change_a_bit(engine):
     # Enough episodes to give each of three threads a vector's worth.
     settings = {"engine": engine, "directions": 26, "episode_length": 20, "noise": 0.5, "videos": 0}
+    settings |= {"starts": 2, "heat": 3, "hidden": 3}
     alone = canter.train("Hopper-v5", iterations=4, workers=1, **settings)
     paused = canter.train("Hopper-v5", iterations=2, workers=2, **settings)
     assert_same_run(canter.resume(paused, iterations=4, workers=3), alone)
@@ -103,6 +104,7 @@ def test_a_policy_on_a_task_that_it_does_not_fit(cartpole):
         canter.evaluate(cartpole, task="Pendulum-v1", workers=1)
 
 
-def test_a_policy_file_can_be_scored_on_another_version(cartpole):
+def test_a_policy_file_can_be_scored_on_another_version(cartpole, caplog):
     score = canter.evaluate(cartpole.path / "policy.npz", task="CartPole-v0", episodes=3, workers=1)
     assert score.returns.tolist() == [200] * 3
+    assert "trained on CartPole-v1" in caplog.text

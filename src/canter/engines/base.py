@@ -23,7 +23,13 @@ class Batch:
     episode_length: int
     alive_shift: float = 0.0
     reward_clip: float = math.inf
+    reward_floor: float = -math.inf
     network: Network = LINEAR
+
+    @property
+    def reward_bounds(self) -> tuple[float, float]:
+        """Of a search reward, after the shift."""
+        return max(self.reward_floor, -self.reward_clip), self.reward_clip
 
     def normalizers(self, dtype: DTypeLike) -> tuple[NDArray[Any], NDArray[Any]]:
         """The (E, n) mean and scale of each episode."""
@@ -41,7 +47,7 @@ class Episodes:
     """
 
     returns: NDArray[np.float64]  # (E,) the task's own rewards, summed
-    search_returns: NDArray[np.float64]  # (E,) each reward shifted, then clipped, then summed
+    search_returns: NDArray[np.float64]  # (E,) each reward shifted, then bounded, then summed
     lengths: NDArray[np.int64]  # (E,)
     diverged: NDArray[np.bool_]  # (E,)
     # Moments of the `lengths` observations that each policy acted on.

@@ -30,6 +30,11 @@ class Evaluation(NamedTuple):
     episodes: int
     cost: int  # the steps that the evaluation took
 
+    @property
+    def mean_length(self) -> float:
+        """Zero in a run of format version 1, which did not record its episodes."""
+        return self.cost / self.episodes if self.episodes else 0.0
+
     def matches(self, other: "Evaluation") -> bool:
         """At least as good. A tie goes to the later policy, which has seen more."""
         return self.mean_return >= other.mean_return and self.mean_return > -math.inf
@@ -97,6 +102,7 @@ def encode(checkpoint: Checkpoint, metrics: Extent) -> bytes:
             {
                 "number": start.number,
                 "observations": start.normalizer.count,
+                "heeded": start.normalizer.heeded,
                 "form": start.form and start.form._asdict(),
             }
             for start in search.starts
@@ -139,7 +145,7 @@ def _starts(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> tuple[St
         Start(
             start["number"],
             weights,
-            Normalizer(start["observations"], mean, m2),
+            Normalizer(start["observations"], mean, m2, start["heeded"]),
             start["form"] and Form(**start["form"]),
         )
         for start, weights, mean, m2 in rows

@@ -14,18 +14,19 @@ class Normalizer:
     count: int
     mean: NDArray[np.float64]  # (n,)
     m2: NDArray[np.float64]  # (n,) sums of squared deviations from the mean
+    heeded: int | None = None  # how many inputs count, from the first; None for all
 
     @classmethod
-    def identity(cls, inputs: int) -> Self:
-        return cls(0, np.zeros(inputs), np.zeros(inputs))
+    def identity(cls, inputs: int, heeded: int | None = None) -> Self:
+        return cls(0, np.zeros(inputs), np.zeros(inputs), heeded)
 
     @property
     def scale(self) -> NDArray[np.float64]:
-        """1 / standard deviation, or 0 for an input that has not varied."""
-        if self.count == 0:
-            return np.ones_like(self.mean)
-        variance = self.m2 / self.count
-        return (variance >= MIN_VARIANCE) / np.sqrt(np.maximum(variance, MIN_VARIANCE))
+        """1 / standard deviation, or 0 for an input that has not varied or is not heeded."""
+        variance = self.m2 / self.count if self.count else np.ones_like(self.m2)
+        scale = (variance >= MIN_VARIANCE) / np.sqrt(np.maximum(variance, MIN_VARIANCE))
+        scale[self.heeded or len(scale) :] = 0
+        return scale
 
     def merged(
         self, counts: NDArray[np.int64], means: NDArray[np.float64], m2s: NDArray[np.float64]
@@ -42,4 +43,4 @@ class Normalizer:
         within = self.m2 + m2s.sum(axis=0)
         between = self.count * (self.mean - mean) ** 2
         between += np.einsum("e,en->n", sizes, (means - mean) ** 2)
-        return Normalizer(count, mean, within + between)
+        return Normalizer(count, mean, within + between, self.heeded)

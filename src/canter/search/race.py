@@ -4,27 +4,22 @@ The field is halved at ages that double, until one start is left. When that one 
 race begins with a field twice as large. Counters alone decide, so no stop can change a race.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
-from canter.network import Network
 from canter.search.ars import Algorithm
-from canter.search.normalizer import Normalizer
-from canter.search.randomness import start_generator
 from canter.search.state import Form, Search, Start
-from canter.spaces import Spaces
 
 MEMORY = 8  # recent form looks back over about one part in this many of a start's life
 REAL_GAIN = 0.02  # as a share of all that the start has gained
 YOUNGEST_STALL = 100  # iterations
 
 
-def begin(algorithm: Algorithm, seed: int, spaces: Spaces, network: Network) -> Search:
-    return Search(_field(range(algorithm.starts), seed, spaces, network), algorithm.starts)
+def begin(algorithm: Algorithm, newcomer: Callable[[int], Start]) -> Search:
+    return Search(tuple(map(newcomer, range(algorithm.starts))), algorithm.starts)
 
 
-def line_up(
-    algorithm: Algorithm, seed: int, spaces: Spaces, network: Network, search: Search
-) -> Search:
+def line_up(algorithm: Algorithm, newcomer: Callable[[int], Start], search: Search) -> Search:
     """The search, with the starts that are to play the next iteration."""
     if len(search.starts) > 1:
         heats, rest = divmod(search.age, algorithm.heat)
@@ -36,7 +31,7 @@ def line_up(
         return search
     race = search.race + 1
     begun = search.begun + min(algorithm.starts << race, algorithm.most_starts)
-    field = _field(range(search.begun, begun), seed, spaces, network)
+    field = tuple(map(newcomer, range(search.begun, begun)))
     return replace(search, starts=field, begun=begun, race=race, age=0)
 
 
@@ -56,11 +51,3 @@ def updated_form(form: Form | None, age: int, mean_return: float) -> Form:
     if recent - form.record > REAL_GAIN * (form.record - form.first):
         return Form(form.first, recent, recent, age)
     return form._replace(recent=recent)
-
-
-def _field(numbers: range, seed: int, spaces: Spaces, network: Network) -> tuple[Start, ...]:
-    normalizer = Normalizer.identity(spaces.inputs)
-    return tuple(
-        Start(number, network.initial(spaces, start_generator(seed, number)), normalizer)
-        for number in numbers
-    )

@@ -95,6 +95,9 @@ class Settings:
     reward_clip: float | None = _setting(
         Group.SEARCH, "X", "clip each search reward to [-X, X]; off unless given", gt=0
     )
+    reward_floor: float | None = _setting(
+        Group.SEARCH, "X", "the least that a search reward counts for", ge=-1e9, le=1e9
+    )
 
     starts: int | None = _setting(
         Group.RACE, "N", "searches that race until one is left", ge=1, le=MAX_STARTS
@@ -120,6 +123,9 @@ class Settings:
     )
     bias: bool | None = _setting(
         Group.POLICY, None, "add a learnt constant in each layer; on with a hidden layer"
+    )
+    inputs: int | None = _setting(
+        Group.POLICY, "N", "heed only the first N numbers of an observation", ge=1, le=4096
     )
 
     out: Path | None = _setting(  # noqa: RUF009

@@ -21,6 +21,9 @@ class Tuning:
     warmup: int = 100
     starts: int = 1
     heat: int = 10
+    alive_shift: float | None = None  # in place of the whole alive bonus
+    reward_floor: float | None = None
+    inputs: tuple[int, int] | None = None  # so many, if the observation has the second number
     hidden: int = 0
     bias: bool = False
 
@@ -30,7 +33,7 @@ class Preset:
     default: Tuning  # for Canter's own search; on lanes, sized to fill two cores
     steps: int  # the budget when no stop is given
     paper: Tuning | None = None  # for a named variant, if the paper has the task
-    alive_shift: float = 0.0
+    alive_bonus: float = 0.0  # per step, which the search takes off
     threshold: float | None = None  # Table 1 of Mania, Guy and Recht (2018)
     solved: float | None = None  # a good score, for a task that the paper lacks
     normalize: bool = True  # whether the default search normalises observations
@@ -63,30 +66,42 @@ PRESETS = {
         normalize=False,
     ),
     "Hopper": Preset(
-        default=Tuning(0.02, 0.025, 64, 16),
+        default=Tuning(0.02, 0.025, 64, 16, final_top=32, warmup=200, starts=2, heat=12),
         paper=Tuning(0.01, 0.025, 8, 4),
         steps=20_000_000,
-        alive_shift=1.0,
+        alive_bonus=1.0,
         threshold=3120,
     ),
     "HalfCheetah": Preset(
-        default=Tuning(0.03, 0.05, 64, 16),
+        default=Tuning(0.05, 0.04, 64, 16, final_top=32, first_length=100, starts=4, heat=5),
         paper=Tuning(0.02, 0.03, 32, 4),
         steps=40_000_000,
         threshold=3430,
     ),
     "Walker2d": Preset(
-        default=Tuning(0.03, 0.02, 128, 16),
+        default=Tuning(0.03, 0.02, 128, 8, final_top=64, warmup=150, starts=8, heat=16),
         paper=Tuning(0.03, 0.025, 40, 30),
-        steps=60_000_000,
-        alive_shift=1.0,
+        steps=100_000_000,
+        alive_bonus=1.0,
         threshold=4390,
     ),
     "Ant": Preset(
-        default=Tuning(0.02, 0.02, 128, 32),
+        default=Tuning(
+            0.025,
+            0.03,
+            128,
+            32,
+            final_top=64,
+            first_length=150,
+            warmup=150,
+            starts=4,
+            heat=12,
+            alive_shift=0.7,  # without any bonus, an ant that pays for its noise learns to flip
+            inputs=(27, 105),  # the contact forces are mostly noise, and three quarters of all
+        ),
         paper=Tuning(0.015, 0.025, 60, 20),
         steps=40_000_000,
-        alive_shift=1.0,
+        alive_bonus=1.0,
         threshold=3580,
     ),
     "HumanoidStandup": Preset(default=Tuning(0.02, 0.02, 64, 32), steps=10_000_000),
@@ -94,7 +109,38 @@ PRESETS = {
         default=Tuning(0.02, 0.0075, 224, 224),
         paper=Tuning(0.02, 0.0075, 230, 230),
         steps=100_000_000,
-        alive_shift=5.0,
+        alive_bonus=5.0,
         threshold=6000,
+    ),
+    # PyBullet. Its robots have no springs, so even standing takes the constant torque of a bias.
+    "HalfCheetahBulletEnv": Preset(
+        # If a knee on the floor costs the full 2 a step, the cheetah never dares to move.
+        default=Tuning(
+            0.03, 0.06, 16, 6, final_top=8, first_length=120, warmup=900, reward_floor=-1, bias=True
+        ),
+        steps=1_000_000,
+        alive_bonus=1.0,
+        solved=1000,
+    ),
+    "HopperBulletEnv": Preset(
+        default=Tuning(0.03, 0.05, 16, 4, final_top=8, warmup=200, bias=True),
+        steps=500_000,
+        alive_bonus=1.0,
+        solved=1000,
+    ),
+    # Gymnasium's games. `solved` is the score of rl-baselines3-zoo's ARS. Where the reset decides
+    # much of the return, all directions are kept: the top ones would only be the lucky ones.
+    "CartPole": Preset(default=Tuning(0.05, 0.1, 16, 4, final_top=8), steps=200_000, solved=500),
+    "Acrobot": Preset(
+        default=Tuning(0.2, 0.15, 32, 16, final_top=32, warmup=50, hidden=16),
+        steps=1_000_000,
+        solved=-83,
+    ),
+    "MountainCar": Preset(default=Tuning(0.3, 0.2, 32, 32, hidden=16), steps=600_000, solved=-122),
+    "MountainCarContinuous": Preset(default=Tuning(0.05, 0.1, 32, 16), steps=1_000_000, solved=97),
+    "Pendulum": Preset(default=Tuning(0.15, 0.15, 16, 16, hidden=16), steps=2_000_000, solved=-213),
+    "LunarLander": Preset(default=Tuning(0.1, 0.1, 16, 12, bias=True), steps=1_000_000, solved=168),
+    "LunarLanderContinuous": Preset(
+        default=Tuning(0.1, 0.1, 16, 12, bias=True), steps=1_000_000, solved=168
     ),
 }

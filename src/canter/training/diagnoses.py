@@ -55,16 +55,16 @@ class Diagnoses:
 
     def _check_standing(self, state: Checkpoint) -> bool:
         idle, best = state.milestones[0].evaluation, state.best.evaluation
-        baselines = {"zero action": idle.mean_return}
-        # A biped that balances far outlasts zero action.
-        if best.episodes and (bonus := self._alive_bonus()):
-            baselines["the alive bonus alone"] = bonus * best.cost / best.episodes
-        source, baseline = max(baselines.items(), key=lambda item: item[1])
+        source, baseline = "zero action", idle.mean_return
+        # A biped that balances far outlasts zero action. Far below its bonus, it is not even that.
+        bonus = self._alive_bonus() * best.mean_length
+        if baseline < bonus < 2 * best.mean_return:
+            source, baseline = "the alive bonus alone", bonus
         if best.mean_return > baseline + STANDING_MARGIN * abs(baseline):
             return False
         if not self._settings.alive_shift:
             advice = "if the task pays a bonus for staying alive, set alive_shift to that bonus"
-        elif state.latest.mean_return < idle.mean_return / 2:
+        elif state.latest.mean_length < idle.mean_length / 2:
             advice = "lower noise or alive_shift, since it has found that falling costs the least"
         else:
             advice = "race more starts"
@@ -93,10 +93,10 @@ class Diagnoses:
         )
 
     def _alive_bonus(self) -> float:
-        """Known only for a task with a preset, whose shift is the environment's default bonus."""
+        """Known only for a task with a preset."""
         if not self._preset:
             return 0.0
-        return float(self._settings.env_args.get("healthy_reward", self._preset.alive_shift))
+        return float(self._settings.env_args.get("healthy_reward", self._preset.alive_bonus))
 
     def _tell(self, diagnosis: str, details: str) -> None:
         if diagnosis not in self._told:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ from canter.engines.base import Batch, Engine, Episodes
 from canter.errors import RunError
 from canter.runs.documents import Manifest
 from canter.search import ars, race
-from canter.search.randomness import Stream, draw_deltas, episode_seeds
+from canter.search.normalizer import Normalizer
+from canter.search.randomness import Stream, draw_deltas, episode_seeds, start_generator
 from canter.search.state import Search, Start
+from canter.spaces import Spaces
 
 
 class Outcome(NamedTuple):
@@ -24,10 +27,16 @@ class Outcome(NamedTuple):
     search_returns: NDArray[np.float64]  # (2, N) as the update saw them
 
 
+def newcomer(manifest: Manifest, spaces: Spaces, number: int) -> Start:
+    settings = manifest.settings
+    weights = settings.network.initial(spaces, start_generator(settings.seed, number))
+    return Start(number, weights, Normalizer.identity(spaces.inputs, settings.inputs))
+
+
 def iterate(engine: Engine, manifest: Manifest, search: Search) -> tuple[Search, list[Outcome]]:
     """All the starts play in one batch. The outcomes are in the order of the new search's."""
     algorithm, seed = manifest.algorithm, manifest.settings.seed
-    search = race.line_up(algorithm, seed, engine.spaces, manifest.settings.network, search)
+    search = race.line_up(algorithm, partial(newcomer, manifest, engine.spaces), search)
     shape = len(search.starts), algorithm.directions, search.starts[0].weights.size
     deltas = draw_deltas(seed, search.iteration, shape[0] * shape[1], shape[2:]).reshape(shape)
     try:
@@ -74,6 +83,7 @@ def _propose(manifest: Manifest, search: Search, deltas: NDArray[np.float32]) ->
         algorithm.length_at(search.age),
         settings.alive_shift,
         settings.reward_clip or math.inf,
+        -math.inf if settings.reward_floor is None else settings.reward_floor,
         settings.network,
     )
 

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from time import perf_counter
 
 from canter.runs.checkpoint import Checkpoint, Evaluation
@@ -16,7 +17,7 @@ from canter.settings.model import Settings
 from canter.training import selection, target
 from canter.training.arena import Arena
 from canter.training.diagnoses import Diagnoses
-from canter.training.iteration import Outcome, iterate
+from canter.training.iteration import Outcome, iterate, newcomer
 
 log = logging.getLogger(__name__)
 
@@ -87,8 +88,7 @@ def met_stop(state: Checkpoint, settings: Settings) -> str | None:
 
 
 def _begin(arena: Arena, manifest: Manifest) -> Checkpoint:
-    settings = manifest.settings
-    search = race.begin(manifest.algorithm, settings.seed, arena.engine.spaces, settings.network)
+    search = race.begin(manifest.algorithm, partial(newcomer, manifest, arena.engine.spaces))
     zero = selection.assess(arena, search, selection.fewest_episodes(arena))
     return Checkpoint(search, 0.0, zero.evaluation, (zero,))
 

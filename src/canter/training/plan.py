@@ -30,12 +30,16 @@ def outline(given: Settings) -> Settings:
 
 def resolve(outlined: Settings, spaces: Spaces) -> tuple[Settings, Algorithm]:
     preset = _preset(outlined, spaces)
-    algorithm = _algorithm(outlined, preset, spaces)
+    tuning = _tuning(outlined, preset)
+    algorithm = _algorithm(outlined, tuning, preset.normalize, spaces)
+    shift = _first(outlined.alive_shift, tuning.alive_shift, preset.alive_bonus)
     names = {field.name for field in fields(Settings)}
     settings = replace(
         outlined,
         **{name: value for name, value in asdict(algorithm).items() if name in names},
-        alive_shift=preset.alive_shift if outlined.alive_shift is None else outlined.alive_shift,
+        alive_shift=shift,
+        reward_floor=_first(outlined.reward_floor, tuning.reward_floor),
+        inputs=_inputs(outlined, tuning, spaces),
     )
     return with_budget(settings, spaces), algorithm
 
@@ -51,13 +55,30 @@ def _preset(settings: Settings, spaces: Spaces) -> Preset:
     return PRESETS.get(TaskSpec(settings.task).name) or from_sizes(spaces, settings.network)
 
 
-def _algorithm(given: Settings, preset: Preset, spaces: Spaces) -> Algorithm:
-    variant = VARIANTS[given.variant or ("v2-t" if preset.normalize else "v1-t")]
-    tuning = preset.default
-    if given.variant:
-        tuning = preset.paper or Tuning(
-            tuning.learning_rate, tuning.noise, tuning.directions, tuning.top
+def _first(*choices: float | None) -> float | None:
+    """For settings of which zero is a value."""
+    return next((float(choice) for choice in choices if choice is not None), None)
+
+
+def _inputs(given: Settings, tuning: Tuning, spaces: Spaces) -> int:
+    if given.inputs and given.inputs > spaces.inputs:
+        raise InputError(
+            f"inputs = {given.inputs}, but an observation of {given.task} has only "
+            f"{spaces.inputs} numbers. Lower inputs, or leave it out."
         )
+    heeded, out_of = tuning.inputs or (0, 0)
+    return given.inputs or (heeded if spaces.inputs == out_of else spaces.inputs)
+
+
+def _tuning(given: Settings, preset: Preset) -> Tuning:
+    ours = preset.default
+    if not given.variant:
+        return ours
+    return preset.paper or Tuning(ours.learning_rate, ours.noise, ours.directions, ours.top)
+
+
+def _algorithm(given: Settings, tuning: Tuning, normalize: bool, spaces: Spaces) -> Algorithm:
+    variant = VARIANTS[given.variant or ("v2-t" if normalize else "v1-t")]
     directions, starts = given.directions or tuning.directions, given.starts or tuning.starts
     top, final_top = _tops(given, tuning, directions, variant.keeps_top)
     length = given.episode_length or episode_length(TaskSpec(given.task))

@@ -82,8 +82,11 @@ def check_fit(policy: Policy, task: TaskSpec, spaces: Spaces) -> None:
     elif ours != spaces:
         difference = "the observations or actions differ in their kind or bounds"
     else:
-        if task.name != TaskSpec(policy.task).name:
-            log.warning(f"The policy fits {task.id}, but it was trained on {policy.task}.")
+        if task.id != policy.task:
+            log.warning(
+                f"The policy was trained on {policy.task}. It has the sizes for {task.id}, but "
+                "other physics or rewards may make it score far less."
+            )
         return
     raise InputError(
         f"The policy does not fit {task.id}: {difference}. "

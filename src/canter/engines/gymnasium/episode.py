@@ -43,7 +43,7 @@ def play_episode(
     seed: int,
     episode_length: int,
     alive_shift: float = 0.0,
-    reward_clip: float = math.inf,
+    reward_bounds: tuple[float, float] = (-math.inf, math.inf),
     network: Network = LINEAR,
     on_step: Callable[[], object] | None = None,
 ) -> Episode:
@@ -57,6 +57,7 @@ def play_episode(
     layers = network.layers(spaces, weights)
     flatten, to_action, step = spaces.flatten, spaces.actions.decode, env.step
     moments = _Moments(spaces.inputs)
+    lowest, highest = reward_bounds
     total = search_total = 0.0
 
     inputs = flatten(_reset(env, int(seed)))
@@ -85,7 +86,7 @@ def play_episode(
             diverged = True
             break
         total += reward
-        search_total += min(max(reward - alive_shift, -reward_clip), reward_clip)
+        search_total += min(max(reward - alive_shift, lowest), highest)
         if on_step:
             on_step()
         if ended:

@@ -70,7 +70,7 @@ class Player:
             seed=int(batch.seeds[index]),
             episode_length=batch.episode_length,
             alive_shift=batch.alive_shift,
-            reward_clip=batch.reward_clip,
+            reward_bounds=batch.reward_bounds,
             network=batch.network,
             on_step=self._on_step,
         )

@@ -54,7 +54,7 @@ class LanesEngine:
         observation_mean, observation_m2 = np.empty((2, count, self.spaces.inputs), dtype)
         arrays = Arrays(
             queue=np.array([0, count], np.int64),
-            rules=np.array([batch.episode_length, batch.alive_shift, batch.reward_clip], dtype),
+            rules=np.array([batch.episode_length, batch.alive_shift, *batch.reward_bounds], dtype),
             states=starts.astype(dtype),
             weights=np.ascontiguousarray(batch.weights, dtype),
             mean=mean,

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 class Arrays(NamedTuple, Generic[T]):
     queue: T  # int64: the number of episodes claimed so far, and of all
-    rules: T  # episode length, alive shift, reward clip
+    rules: T  # episode length, alive shift, lowest and highest search reward
     states: T  # (E, nq + nv)
     weights: T  # (E, W)
     mean: T  # (E, n)
@@ -60,11 +60,11 @@ class EpisodesKernel:
 
     def _step(self) -> Scalar:
         """Advance every lane, and say where that ended the episode."""
-        episode_length, shift, clip = (self._arrays.rules.real(index) for index in range(3))
+        episode_length, shift, low, high = (self._arrays.rules.real(index) for index in range(4))
         tallies = self._tallies
         tallies[LENGTH] += 1.0
         outcome = self._environment.step(self._act())
-        shaped = ops.clip(outcome.reward - shift, -clip, clip)
+        shaped = ops.clip(outcome.reward - shift, low, high)
         tallies[RETURN] += outcome.reward
         tallies[SEARCH_RETURN] += ops.where(outcome.diverged, 0.0, shaped)
         tallies[DIVERGED] = ops.where(outcome.diverged, 1.0, 0.0)
