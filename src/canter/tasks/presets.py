@@ -116,9 +116,9 @@ PRESETS = {
     "HalfCheetahBulletEnv": Preset(
         # If a knee on the floor costs the full 2 a step, the cheetah never dares to move.
         default=Tuning(
-            0.03, 0.06, 16, 6, final_top=8, first_length=120, warmup=900, reward_floor=-1, bias=True
+            0.04, 0.1, 16, 6, final_top=8, first_length=120, warmup=900, reward_floor=-1, bias=True
         ),
-        steps=1_000_000,
+        steps=1_500_000,
         alive_bonus=1.0,
         solved=1000,
     ),

@@ -13,12 +13,13 @@ from canter.engines.gymnasium.episode import play_episode
 from canter.errors import RunError
 from canter.spaces import Spaces
 from canter.tasks import extras
-from canter.tasks.stock import Env, Simulator, TaskSpec, make_env, simulator_of
+from canter.tasks.stock import Env, TaskSpec, make_env
 from canter.video.camera import HEIGHT, WIDTH
 from canter.video.caption import captioned
 from canter.video.jobs import Clip, Reel
 from canter.video.mp4 import FRAME_RATE, frame_count, read_mp4, to_frame, to_picture, write_mp4
 from canter.video.poses import resample
+from canter.video.puppets import puppet_of
 from canter.video.reel import side_by_side
 from canter.video.renderer import render
 
@@ -32,8 +33,8 @@ class Studio:
         self._spec, self._heartbeat = spec, heartbeat
         with closing(make_env(spec)) as env:
             self.spaces = Spaces.of(env.observation_space, env.action_space)
-            self._is_mujoco = simulator_of(env) is not None
-            if not self._is_mujoco and "rgb_array" not in env.metadata.get("render_modes", ()):
+            self._has_poses = puppet_of(spec, env) is not None
+            if not self._has_poses and "rgb_array" not in env.metadata.get("render_modes", ()):
                 raise RunError(
                     f"{spec.id} cannot be filmed: its render_modes do not include 'rgb_array'. "
                     "Add that mode, or train with --videos 0."
@@ -51,14 +52,15 @@ class Studio:
         """Nothing outlasts a job: each has an environment of its own."""
 
     def _shoot(self, clip: Clip) -> Iterator[VideoFrame]:
-        total, pictures = self._from_poses(clip) if self._is_mujoco else self._from_screen(clip)
+        total, pictures = self._from_poses(clip) if self._has_poses else self._from_screen(clip)
         return map(to_frame, captioned(pictures, clip.take.iteration, total))
 
     def _from_poses(self, clip: Clip) -> Footage:
         with closing(make_env(self._spec, time_limit=False)) as env:
-            qpos = []
-            total = self._perform(env, clip, lambda _: qpos.append(_robot(env).data.qpos.copy()))
-            model, period = _robot(env).model, _period(env)
+            puppet, qpos = puppet_of(self._spec, env), []
+            assert puppet is not None
+            total = self._perform(env, clip, lambda _: qpos.append(puppet.qpos()))
+            model, period = puppet.model(), _period(env)
         duration = min((len(qpos) - 1) * period, clip.seconds)
         return total, render(model, resample(model, np.array(qpos), period, duration))
 
@@ -123,12 +125,6 @@ class Studio:
             )
         picture = Image.fromarray(pixels).convert("RGB")
         return ImageOps.pad(picture, (WIDTH, HEIGHT), color=tuple(pixels[0, 0, :3].tolist()))
-
-
-def _robot(env: Env) -> Simulator:
-    simulator = simulator_of(env)
-    assert simulator is not None
-    return simulator
 
 
 def _period(env: Env) -> float:

@@ -1,0 +1,54 @@
+"""Where the poses of an episode come from, for a task that our own renderer can draw.
+
+PyBullet's walkers are Gymnasium's robots under other physics. Its software renderer is slow and
+coarse, so their motion is played back on Gymnasium's models.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from canter.tasks.stock import BULLET_MODULE, Env, TaskSpec, make_env, simulator_of
+from canter.video.camera import Array
+
+_BULLET_TWINS = {
+    f"{BULLET_MODULE}:{bullet}BulletEnv-v0": f"{twin}-v5"
+    for bullet, twin in [
+        ("Ant", "Ant"),
+        ("HalfCheetah", "HalfCheetah"),
+        ("Hopper", "Hopper"),
+        ("Walker2D", "Walker2d"),
+    ]
+}
+
+
+class Puppet(NamedTuple):
+    model: Callable[[], mujoco.MjModel]  # some environments build a new one at each reset
+    qpos: Callable[[], Array]
+
+
+def puppet_of(spec: TaskSpec, env: Env) -> Puppet | None:
+    if spec.id in _BULLET_TWINS:
+        with make_env(TaskSpec(_BULLET_TWINS[spec.id])) as twin:
+            model = _simulator(twin).model
+        return Puppet(lambda: model, lambda: _bullet_qpos(env.unwrapped, model))
+    if simulator_of(env):
+        return Puppet(lambda: _simulator(env).model, lambda: _simulator(env).data.qpos.copy())
+    return None
+
+
+def _simulator(env: Env) -> Any:
+    return simulator_of(env)
+
+
+def _bullet_qpos(env: Any, model: mujoco.MjModel) -> Array:
+    robot = env.robot
+    x, y, z, qx, qy, qz, qw = robot.robot_body.get_pose()
+    angles = [joint.get_position() for joint in robot.ordered_joints]
+    if model.jnt_type[0] == mujoco.mjtJoint.mjJNT_FREE:
+        return np.array([x, y, z, qw, qx, qy, qz, *angles])
+    height = z - model.body("torso").pos[2] + model.qpos0[1]
+    return np.array([x, height, 2 * math.atan2(qy, qw), *angles])
