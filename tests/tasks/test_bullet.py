@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import canter
 from canter.engines.base import Batch
 from canter.engines.gymnasium.player import Player
+from canter.tasks.bullet import BriskWalker
 from canter.tasks.names import find_task
 from canter.tasks.stock import make_env
 from canter.video.puppets import puppet_of
@@ -32,6 +33,28 @@ def test_an_episode_does_not_depend_on_those_played_before(robot):
         for first, second in zip(one.play(batch), backwards, strict=True):
             assert first.total == second.total
             assert_array_equal(first.observation_m2, second.observation_m2)
+
+
+@pytest.mark.parametrize("robot", FEET)
+def test_the_brisk_step_gives_what_the_stock_one_does(robot):
+    task, rng = find_task(f"{robot}BulletEnv-v0", {}), np.random.default_rng(0)
+    with make_env(task) as stock, BriskWalker(make_env(task)) as brisk:
+        for seed in range(2):  # the first episode of an environment is unlike the others
+            assert_array_equal(brisk.reset(seed=seed)[0], stock.reset(seed=seed)[0])
+            for action in rng.uniform(-1, 1, (150, *stock.action_space.shape)).astype(np.float32):
+                ours, theirs = brisk.step(action), stock.step(action)
+                assert_array_equal(ours[0], theirs[0])
+                assert ours[1] == pytest.approx(theirs[1], abs=1e-6)  # its costs are float32
+                assert ours[2:4] == theirs[2:4]
+
+
+def test_a_refereed_batch_takes_the_stock_step(monkeypatch):
+    monkeypatch.setattr(BriskWalker, "step", lambda *_: pytest.fail("took the shortcut"))
+    with closing(Player(find_task("HopperBulletEnv-v0", {}), lambda: None)) as player:
+        monkeypatch.setattr(player, "_carries_state", lambda: False)
+        zeros, seeds = np.zeros((1, 45)), np.zeros(1, np.uint64)
+        batch = Batch(zeros, zeros[:, :15], zeros[:, :15], seeds, 5, refereed=True)
+        assert player.play(batch)[0].length == 5
 
 
 @pytest.mark.parametrize("robot", FEET)

@@ -61,6 +61,7 @@ def test_the_score_is_the_best_policy_on_unseen_full_and_unshaped_stock_episodes
     run = toy.train(iterations=60, target=90, alive_shift=3, reward_clip=50, episode_length=2)
     *others, scoring = toy.engine.batches + toy.referee.batches
     assert not set(scoring.seeds) & {seed for batch in others for seed in batch.seeds}
+    assert scoring.refereed
     assert (len(set(scoring.seeds)), scoring.episode_length) == (100, LENGTH)
     assert_array_equal(scoring.weights[0], canter.load(run).weights)
     assert run.score == toy.referee.play(scoring).returns.mean()

@@ -25,6 +25,7 @@ class Batch:
     reward_clip: float = math.inf
     reward_floor: float = -math.inf
     network: Network = LINEAR
+    refereed: bool = False  # the gymnasium engine is to take no shortcut
 
     @property
     def reward_bounds(self) -> tuple[float, float]:

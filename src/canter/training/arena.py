@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -47,10 +48,9 @@ class Arena(ExitStack):
         """Whether the search itself runs on the referee."""
         return self.engine.name == GymnasiumEngine.name
 
-    def play(self, engine: Engine, policy: Policy, seeds: NDArray[np.uint64]) -> Episodes:
+    def play(self, policy: Policy, seeds: NDArray[np.uint64], refereed: bool = False) -> Episodes:
         """Full-length episodes of one policy, with the task's own rewards."""
         weights = np.broadcast_to(policy.weights, (len(seeds), policy.weights.size))
-        batch = Batch(
-            weights, policy.mean, policy.scale, seeds, self.full_length, network=policy.network
-        )
-        return engine.play(batch)
+        batch = Batch(weights, policy.mean, policy.scale, seeds, self.full_length)
+        batch = replace(batch, network=policy.network, refereed=refereed)
+        return (self.referee if refereed else self.engine).play(batch)

@@ -38,7 +38,7 @@ class Score:
 
 
 def score(arena: Arena, policy: Policy, seed: int, episodes: int = SCORE_EPISODES) -> Score:
-    played = arena.play(arena.referee, policy, episode_seeds(seed, Stream.SCORE, episodes))
+    played = arena.play(policy, episode_seeds(seed, Stream.SCORE, episodes), refereed=True)
     if played.diverged.any():
         log.warning(
             f"{played.diverged.sum()} of the score's {episodes} episodes diverged, and count only "

@@ -71,7 +71,7 @@ def spread(milestones: Sequence[Milestone], count: int) -> tuple[Milestone, ...]
 
 def _play(arena: Arena, policy: Policy, count: int) -> tuple[float, int]:
     seeds = episode_seeds(arena.settings.seed, Stream.SELECTION, count)
-    episodes = arena.play(arena.engine, policy, seeds)
+    episodes = arena.play(policy, seeds)
     returns = demote(episodes.returns, episodes.diverged)
     mean_return = -math.inf if episodes.diverged.all() else float(returns.mean())
     return mean_return, int(episodes.lengths.sum())

@@ -48,13 +48,13 @@ def run_test(arena: Arena, state: Checkpoint, target: float) -> TargetTest:
     screens = [selection.fewest_episodes(arena)] + ([] if arena.is_stock else [SCREEN_EPISODES])
     cost = 0
     for count in screens:
-        episodes, seeds = arena.play(arena.engine, policy, seeds[:count]), seeds[count:]
+        episodes, seeds = arena.play(policy, seeds[:count]), seeds[count:]
         cost += int(episodes.lengths.sum())
         if not _clears(episodes, target, SCREEN_MARGIN):
             wait = min(PATIENCE * cost, int(SCREEN_GROWTH * search.steps))
             return TargetTest(target, search.iteration, False, search.steps + wait)
 
-    episodes = arena.play(arena.referee, policy, seeds[:SCORE_EPISODES])
+    episodes = arena.play(policy, seeds[:SCORE_EPISODES], refereed=True)
     confirmed = _clears(episodes, target, CONFIRM_MARGIN)
     log.info(
         f"Iteration {search.iteration} averages {episodes.returns.mean():.1f} on stock Gymnasium: "

@@ -11,18 +11,9 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
-from canter.tasks.stock import BULLET_MODULE, Env, TaskSpec, make_env, simulator_of
+from canter.tasks.bullet import WALKERS
+from canter.tasks.stock import Env, Simulator, TaskSpec, make_env, simulator_of
 from canter.video.camera import Array
-
-_BULLET_TWINS = {
-    f"{BULLET_MODULE}:{bullet}BulletEnv-v0": f"{twin}-v5"
-    for bullet, twin in [
-        ("Ant", "Ant"),
-        ("HalfCheetah", "HalfCheetah"),
-        ("Hopper", "Hopper"),
-        ("Walker2D", "Walker2d"),
-    ]
-}
 
 
 class Puppet(NamedTuple):
@@ -31,8 +22,8 @@ class Puppet(NamedTuple):
 
 
 def puppet_of(spec: TaskSpec, env: Env) -> Puppet | None:
-    if spec.id in _BULLET_TWINS:
-        with make_env(TaskSpec(_BULLET_TWINS[spec.id])) as twin:
+    if spec.id in WALKERS:
+        with make_env(TaskSpec(WALKERS[spec.id])) as twin:
             model = _simulator(twin).model
         return Puppet(lambda: model, lambda: _bullet_qpos(env.unwrapped, model))
     if simulator_of(env):
@@ -40,8 +31,10 @@ def puppet_of(spec: TaskSpec, env: Env) -> Puppet | None:
     return None
 
 
-def _simulator(env: Env) -> Any:
-    return simulator_of(env)
+def _simulator(env: Env) -> Simulator:
+    simulator = simulator_of(env)
+    assert simulator is not None
+    return simulator
 
 
 def _bullet_qpos(env: Any, model: mujoco.MjModel) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from canter.engines.base import Batch
 from canter.engines.gymnasium.episode import Episode, play_episode
 from canter.spaces import Spaces
+from canter.tasks.bullet import WALKERS, BriskWalker
 from canter.tasks.stock import Env, TaskSpec, episode_length, make_env
 
 _PROBE_STEPS = 100
@@ -62,7 +63,7 @@ class Player:
 
     def _play(self, env: Env, batch: Batch, index: int) -> Episode:
         return play_episode(
-            env,
+            BriskWalker(env) if self._spec.id in WALKERS and not batch.refereed else env,
             self.spaces,
             batch.weights[index],
             batch.mean[index],
