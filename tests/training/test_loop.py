@@ -88,8 +88,9 @@ def test_a_reward_floor_applies_to_the_search_alone(toy, floor, bounds):
 def test_a_policy_can_heed_only_the_first_inputs(toy, variant):
     run = canter.resume(toy.train(iterations=2, inputs=2, variant=variant), iterations=5)
     assert not any(np.any(batch.scale[..., 2]) for batch in toy.engine.batches)
-    assert_array_equal(run.policy([1, 2, 3]), run.policy([1, 2, -8]))
-    assert (run.policy([1, 2, 3]) != run.policy([1, -2, 3])).all()
+    policy = run.checkpoint.last
+    assert_array_equal(policy([1, 2, 3]), policy([1, 2, -8]))
+    assert (policy([1, 2, 3]) != policy([1, -2, 3])).all()
 
 
 @pytest.mark.parametrize("pause", range(1, 14))

@@ -23,7 +23,7 @@ def fields(run):
 
 @pytest.fixture
 def early_stalls(monkeypatch):
-    monkeypatch.setattr(race, "YOUNGEST_STALL", 6)
+    monkeypatch.setattr(race, "YOUNGEST_QUALIFIER", 6)
     return {"starts": 2, "heat": 2, "warmup": 0, "learning_rate": 0.3}
 
 
@@ -55,6 +55,17 @@ def test_the_starts_with_the_best_search_returns_go_through(toy):
     assert {progress.start for progress in heard} == {6}
     assert [progress.starts for progress in heard] == [len(field) for field in fields(run)]
     assert (run.result.best_start, run.result.starts) == (6, 8)
+
+
+def test_a_start_with_a_few_great_episodes_beats_a_steady_one(toy):
+    def gamble(batch, played):
+        if stream_of(batch) != Stream.SEARCH or len(batch.seeds) < 32:
+            return {}
+        steady, risky = np.full(16, 500), np.where(np.arange(16) < 4, 900, 0)
+        return {"search_returns": played.search_returns + np.append(steady, risky)}
+
+    toy.engine.tamper = gamble
+    assert fields(toy.train(iterations=3, starts=2, heat=2))[-1] == [1]
 
 
 def test_each_start_is_its_own_search(toy):
@@ -89,21 +100,44 @@ def test_a_stalled_winner_gives_way_to_a_larger_field_and_its_best_policy_stands
     assert fields(run)[-1] == [2, 3, 4, 5]
     assert run.result.best_start in (0, 1)
     assert run.score > canter.evaluate(run.path / "last.npz").mean
-    assert "4 new starts race" in caplog.text
+    assert "retires while 4 new starts race" in caplog.text
+
+
+@pytest.mark.parametrize(("luck", "champion"), [(-1000, 0), (1000, 2)])
+def test_a_champion_sits_out_a_new_race_and_the_more_promising_goes_on(
+    toy, early_stalls, caplog, luck, champion
+):
+    def favour_the_first_of_each_race(batch, played):
+        if stream_of(batch) != Stream.SEARCH:
+            return {}
+        iteration = len(toy.engine.played(Stream.SEARCH))
+        bonus = np.where(np.arange(len(batch.seeds)) < 16, 100, 0) + luck * (12 < iteration <= 18)
+        return {"search_returns": played.search_returns + bonus}
+
+    caplog.set_level("INFO")
+    toy.engine.tamper = favour_the_first_of_each_race
+    run = toy.train(iterations=19, **early_stalls | {"learning_rate": 0.01})
+    assert fields(run)[11:13] == [[0], [2, 3, 4, 5]]
+    assert fields(run)[17:] == [[2], [champion]]
+    assert run.checkpoint.search.age == (13 if champion == 0 else 7)
+    assert "Start 0 sits out" in caplog.text
+    assert ("Start 0 is still" in caplog.text) == (champion == 0)
 
 
 def test_fields_stop_growing(toy, early_stalls):
     run = toy.train(iterations=700, **early_stalls)
     assert run.checkpoint.search.race > 5
-    assert max(map(len, fields(run))) == 32
+    assert max(map(len, fields(run))) == 16
 
 
 def test_a_single_start_is_never_replaced(toy, early_stalls):
     assert toy.train(iterations=100, **early_stalls | {"starts": 1}).result.starts == 1
 
 
-def test_a_race_resumes_from_any_iteration_without_a_trace(toy, early_stalls):
-    settings = early_stalls | {"first_length": 2, "warmup": 5, "final_top": 6}
+@pytest.mark.parametrize("learning_rate", [0.01, 0.3])  # champions sit out, or stall
+def test_a_race_resumes_from_any_iteration_without_a_trace(toy, early_stalls, learning_rate):
+    settings = early_stalls | {"learning_rate": learning_rate}
+    settings |= {"first_length": 2, "warmup": 5, "final_top": 6}
     unbroken = toy.train(iterations=40, **settings)
     assert unbroken.checkpoint.search.race > 0
     run = toy.train(iterations=1, **settings)

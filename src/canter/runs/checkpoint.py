@@ -17,7 +17,7 @@ from canter.search.normalizer import Normalizer
 from canter.search.state import Form, Search, Start
 from canter.spaces import Spaces
 
-_COUNTERS = ("begun", "race", "age", "iteration", "episodes", "steps")
+_COUNTERS = ("begun", "race", "iteration", "episodes", "steps")
 
 
 class Evaluation(NamedTuple):
@@ -94,6 +94,7 @@ class Checkpoint:
 
 def encode(checkpoint: Checkpoint, metrics: Extent) -> bytes:
     search, zero = checkpoint.search, checkpoint.milestones[0].policy
+    starts = [*search.starts, *([search.benched] if search.benched else [])]
     header = archive.stamp("checkpoint", FORMAT_VERSION) | {
         "task": zero.task,
         "spaces": zero.spaces.to_json(),
@@ -101,11 +102,13 @@ def encode(checkpoint: Checkpoint, metrics: Extent) -> bytes:
         "starts": [
             {
                 "number": start.number,
+                "age": start.age,
+                "benched": start is search.benched,
                 "observations": start.normalizer.count,
                 "heeded": start.normalizer.heeded,
                 "form": start.form and start.form._asdict(),
             }
-            for start in search.starts
+            for start in starts
         ],
         "seconds": checkpoint.seconds,
         "latest": checkpoint.latest._asdict(),
@@ -115,9 +118,9 @@ def encode(checkpoint: Checkpoint, metrics: Extent) -> bytes:
         "metrics": metrics._asdict(),
     }
     arrays = {
-        "weights": np.array([start.weights for start in search.starts]),
-        "mean": np.array([start.normalizer.mean for start in search.starts]),
-        "m2": np.array([start.normalizer.m2 for start in search.starts]),
+        "weights": np.array([start.weights for start in starts]),
+        "mean": np.array([start.normalizer.mean for start in starts]),
+        "m2": np.array([start.normalizer.m2 for start in starts]),
     }
     for index, milestone in enumerate(checkpoint.milestones):
         arrays |= milestone.policy.to_arrays(f"milestone_{index}/")
@@ -129,7 +132,7 @@ def read(path: Path) -> tuple[Checkpoint, Extent]:
         header, arrays = archive.unpack(path, "checkpoint", FORMAT_VERSION)
         migrations.checkpoint(header, arrays)
         checkpoint = Checkpoint(
-            Search(_starts(header, arrays), **{name: header[name] for name in _COUNTERS}),
+            _search(header, arrays),
             header["seconds"],
             Evaluation(**header["latest"]),
             _milestones(header, arrays),
@@ -139,17 +142,20 @@ def read(path: Path) -> tuple[Checkpoint, Extent]:
         return checkpoint, Extent(**header["metrics"])
 
 
-def _starts(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> tuple[Start, ...]:
+def _search(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Search:
     rows = zip(header["starts"], arrays["weights"], arrays["mean"], arrays["m2"], strict=True)
-    return tuple(
+    starts = [
         Start(
             start["number"],
             weights,
             Normalizer(start["observations"], mean, m2, start["heeded"]),
+            start["age"],
             start["form"] and Form(**start["form"]),
         )
         for start, weights, mean, m2 in rows
-    )
+    ]
+    benched = starts.pop() if header["starts"][-1]["benched"] else None
+    return Search(tuple(starts), benched=benched, **{name: header[name] for name in _COUNTERS})
 
 
 def _milestones(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> tuple[Milestone, ...]:

@@ -17,8 +17,9 @@ def manifest(fields: dict[str, Any]) -> None:
 
 def checkpoint(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
     if header["version"] < 2:
-        start = {"number": 0, "observations": header["observations"], "heeded": None, "form": None}
-        header |= {"starts": [start], "begun": 1, "race": 0, "age": header["iteration"]}
+        start = {"number": 0, "age": header["iteration"], "observations": header["observations"]}
+        start |= {"benched": False, "heeded": None, "form": None}
+        header |= {"starts": [start], "begun": 1, "race": 0}
         arrays |= {name: arrays[name].reshape(1, -1) for name in ("weights", "mean", "m2")}
         for evaluation in filter(
             None, [header["latest"], header["closing"], *header["milestones"]]

@@ -1,18 +1,28 @@
 """Race several starts, since the gait that ARS settles on is a matter of luck.
 
-The field is halved at ages that double, until one start is left. When that one stalls, a new
-race begins with a field twice as large. Counters alone decide, so no stop can change a race.
+The field is halved at ages that double, until one start is left: the champion. Each time that its
+age doubles, it sits out while a larger field races, and whichever showed more promise at the
+qualifying age goes on. A champion that stalls retires. Counters alone decide all of this, so no
+stop can change it.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
 
 from canter.search.ars import Algorithm
 from canter.search.state import Form, Search, Start
 
 MEMORY = 8  # recent form looks back over about one part in this many of a start's life
 REAL_GAIN = 0.02  # as a share of all that the start has gained
-YOUNGEST_STALL = 100  # iterations
+YOUNGEST_QUALIFIER = 100  # iterations
+
+
+def qualifying_age(algorithm: Algorithm) -> int:
+    """By now a start has warmed up, and the first race is over."""
+    return max(algorithm.warmup, algorithm.heat * (algorithm.starts // 2), YOUNGEST_QUALIFIER)
 
 
 def begin(algorithm: Algorithm, newcomer: Callable[[int], Start]) -> Search:
@@ -21,33 +31,50 @@ def begin(algorithm: Algorithm, newcomer: Callable[[int], Start]) -> Search:
 
 def line_up(algorithm: Algorithm, newcomer: Callable[[int], Start], search: Search) -> Search:
     """The search, with the starts that are to play the next iteration."""
-    if len(search.starts) > 1:
-        heats, rest = divmod(search.age, algorithm.heat)
-        if rest or heats.bit_count() != 1:
-            return search
+    age, qualifying = search.age, qualifying_age(algorithm)
+    if age == qualifying:
+        rivals = [search.leader, *([search.benched] if search.benched else [])]
+        champion = max(rivals, key=lambda start: start.form.qualified if start.form else 0)
+        return replace(search, starts=(champion,), benched=None)
+    if len(search.starts) > 1 and _has_doubled(age, algorithm.heat):
         ahead = search.ranking[: len(search.starts) // 2]
         return replace(search, starts=tuple(start for start in search.starts if start in ahead))
-    if algorithm.starts == 1 or not has_stalled(algorithm, search):
+
+    stalled = has_stalled(algorithm, search)
+    if algorithm.starts == 1 or not (stalled or _has_doubled(age, 2 * qualifying)):
         return search
     race = search.race + 1
     begun = search.begun + min(algorithm.starts << race, algorithm.most_starts)
     field = tuple(map(newcomer, range(search.begun, begun)))
-    return replace(search, starts=field, begun=begun, race=race, age=0)
+    benched = None if stalled else search.leader
+    return replace(search, starts=field, benched=benched, begun=begun, race=race)
 
 
 def has_stalled(algorithm: Algorithm, search: Search) -> bool:
-    """Whether the last start left has made no real gain in the second half of its life."""
-    form = search.leader.form
-    if len(search.starts) > 1 or form is None:
+    """Whether the champion has made no real gain in the second half of its life."""
+    if search.age <= qualifying_age(algorithm):
         return False
-    return search.age >= max(2 * form.record_age, algorithm.warmup, YOUNGEST_STALL)
+    form = search.leader.form
+    return form is not None and search.age >= 2 * form.record_age
 
 
-def updated_form(form: Form | None, age: int, mean_return: float) -> Form:
-    """After the iteration that brings the start to this age."""
+def updated_form(algorithm: Algorithm, start: Start, returns: NDArray[np.float64]) -> Form:
+    """After the start's next iteration, which gave these (2, N) search returns."""
+    age, top, form = start.age + 1, algorithm.top_at(start.age), start.form
+    mean = float(returns.sum()) / returns.size
+    promise = float(np.sort(returns.max(axis=0))[-top:].sum()) / top
     if form is None:
-        return Form(mean_return, mean_return, mean_return, age)
-    recent = form.recent + (mean_return - form.recent) * MEMORY / (age + MEMORY)
+        return Form(promise, promise, mean, mean, mean, age)
+    share = MEMORY / (age + MEMORY)
+    promise = form.promise + (promise - form.promise) * share
+    qualified = promise if age <= qualifying_age(algorithm) else form.qualified
+    recent = form.recent + (mean - form.recent) * share
     if recent - form.record > REAL_GAIN * (form.record - form.first):
-        return Form(form.first, recent, recent, age)
-    return form._replace(recent=recent)
+        return Form(promise, qualified, form.first, recent, recent, age)
+    return Form(promise, qualified, form.first, recent, form.record, form.record_age)
+
+
+def _has_doubled(age: int, first: int) -> bool:
+    """Whether the age is `first`, or twice that, or four times, and so on."""
+    times, rest = divmod(age, first)
+    return not rest and times.bit_count() == 1

@@ -13,10 +13,12 @@ from canter.spaces import Spaces
 
 
 class Form(NamedTuple):
-    """How a start is doing, by the mean search return of its iterations."""
+    """How a start is doing, by the search returns of its iterations."""
 
-    first: float
-    recent: float
+    promise: float  # of its kept directions, lately
+    qualified: float  # its promise at the qualifying age
+    first: float  # the mean of all its episodes, at first
+    recent: float  # and lately
     record: float  # `recent`, when it last made a real gain
     record_age: int
 
@@ -28,6 +30,7 @@ class Start:
     number: int
     weights: NDArray[np.float64]  # (W,)
     normalizer: Normalizer
+    age: int = 0  # its own iterations
     form: Form | None = None  # until its first iteration
 
     def policy(self, spaces: Spaces, task: str, network: Network) -> Policy:
@@ -41,15 +44,20 @@ class Search:
 
     starts: tuple[Start, ...]  # those still in the race, by number
     begun: int  # starts, in all races
+    benched: Start | None = None  # the champion, while a new field races
     race: int = 0
-    age: int = 0  # iterations of this race
     iteration: int = 0
     episodes: int = 0
     steps: int = 0
 
     @property
+    def age(self) -> int:
+        return self.starts[0].age
+
+    @property
     def ranking(self) -> list[Start]:
-        return sorted(self.starts, key=lambda start: -start.form.recent if start.form else 0)
+        """By promise: a fast gait that often falls can be steadied, but a slow one stays slow."""
+        return sorted(self.starts, key=lambda start: -start.form.promise if start.form else 0)
 
     @property
     def leader(self) -> Start:

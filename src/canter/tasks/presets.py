@@ -79,7 +79,7 @@ PRESETS = {
         threshold=3430,
     ),
     "Walker2d": Preset(
-        default=Tuning(0.03, 0.02, 128, 8, final_top=64, warmup=150, starts=8, heat=16),
+        default=Tuning(0.022, 0.02, 64, 6, final_top=32, warmup=300, starts=8, heat=28),
         paper=Tuning(0.03, 0.025, 40, 30),
         steps=100_000_000,
         alive_bonus=1.0,
@@ -87,20 +87,20 @@ PRESETS = {
     ),
     "Ant": Preset(
         default=Tuning(
+            0.014,
             0.025,
-            0.03,
-            128,
-            32,
-            final_top=64,
+            64,
+            12,
+            final_top=20,
             first_length=150,
             warmup=150,
-            starts=4,
+            starts=8,
             heat=12,
             alive_shift=0.7,  # without any bonus, an ant that pays for its noise learns to flip
             inputs=(27, 105),  # the contact forces are mostly noise, and three quarters of all
         ),
         paper=Tuning(0.015, 0.025, 60, 20),
-        steps=40_000_000,
+        steps=60_000_000,
         alive_bonus=1.0,
         threshold=3580,
     ),
@@ -125,6 +125,32 @@ PRESETS = {
     "HopperBulletEnv": Preset(
         default=Tuning(0.03, 0.05, 16, 4, final_top=8, warmup=200, bias=True),
         steps=500_000,
+        alive_bonus=1.0,
+        solved=1000,
+    ),
+    "Walker2DBulletEnv": Preset(
+        # Standing and falling count for nothing, so only moving on is learnt.
+        default=Tuning(
+            0.04, 0.1, 48, 3, final_top=16, warmup=700, starts=4, heat=100, reward_floor=0, bias=True
+        ),
+        steps=8_000_000,
+        alive_bonus=1.0,
+        solved=1000,
+    ),
+    "AntBulletEnv": Preset(
+        default=Tuning(
+            0.03,
+            0.06,
+            16,
+            6,
+            final_top=8,
+            first_length=100,
+            warmup=900,
+            alive_shift=0,
+            reward_floor=0.6,
+            bias=True,
+        ),
+        steps=3_000_000,
         alive_bonus=1.0,
         solved=1000,
     ),

@@ -78,7 +78,7 @@ class Diagnoses:
     def _tell_stalled(self, state: Checkpoint) -> None:
         search, settings = state.search, self._settings
         assert search.leader.form
-        since = search.iteration - search.age + search.leader.form.record_age
+        idle = search.age - search.leader.form.record_age
         remedies = ["lower learning_rate and noise"]
         if settings.starts == 1:
             remedies.insert(0, "race several searches with starts = 8")
@@ -86,8 +86,8 @@ class Diagnoses:
             remedies.append("add a layer with hidden = 16")
         self._tell(
             "The search has stalled",
-            f" at a return of {state.best.evaluation.mean_return:.1f}, with no real gain since "
-            f"iteration {since}. "
+            f" at a return of {state.best.evaluation.mean_return:.1f}, with no real gain in "
+            f"{idle} iterations. "
             + ("If that is too low" if settings.starts == 1 else "If the next race does no better")
             + f", {', or '.join(remedies)}.",
         )

@@ -43,7 +43,7 @@ def iterate(engine: Engine, manifest: Manifest, search: Search) -> tuple[Search,
         episodes = engine.play(_propose(manifest, search, deltas))
         starts, outcomes = zip(
             *(
-                _learn(algorithm, search.age, *each)
+                _learn(algorithm, *each)
                 for each in zip(search.starts, deltas, episodes.split(shape[0]), strict=True)
             ),
             strict=True,
@@ -56,7 +56,6 @@ def iterate(engine: Engine, manifest: Manifest, search: Search) -> tuple[Search,
     search = replace(
         search,
         starts=starts,
-        age=search.age + 1,
         iteration=search.iteration + 1,
         episodes=search.episodes + len(episodes.lengths),
         steps=search.steps + int(episodes.lengths.sum()),
@@ -91,7 +90,6 @@ def _propose(manifest: Manifest, search: Search, deltas: NDArray[np.float32]) ->
 @np.errstate(over="raise")
 def _learn(
     algorithm: ars.Algorithm,
-    age: int,
     start: Start,
     deltas: NDArray[np.float32],
     episodes: Episodes,
@@ -105,11 +103,12 @@ def _learn(
         moments = moments[0][sound], moments[1][sound], moments[2][sound]
 
     returns = returns.reshape(2, -1)
-    change = ars.step(algorithm, age, deltas, returns)
+    change = ars.step(algorithm, start.age, deltas, returns)
     start = Start(
         start.number,
         start.weights if change is None else start.weights + change,
         start.normalizer.merged(*moments) if algorithm.normalize else start.normalizer,
-        race.updated_form(start.form, age + 1, float(returns.sum()) / returns.size),
+        start.age + 1,
+        race.updated_form(algorithm, start, returns),
     )
     return start, Outcome(diverged, change is not None, episodes.returns.reshape(2, -1), returns)

@@ -153,9 +153,9 @@ def _progress(state: Checkpoint, outcomes: list[Outcome], settings: Settings) ->
 
 def _announce(before: Search, after: Search) -> None:
     if after.race > before.race:
-        log.info(
-            f"Start {before.leader.number} has levelled off. Its best policy stands while "
-            f"{len(after.starts)} new starts race."
-        )
+        fate = "sits out" if after.benched else "has levelled off, and retires"
+        log.info(f"Start {before.leader.number} {fate} while {len(after.starts)} new starts race.")
+    elif before.benched and before.benched.number == after.leader.number:
+        log.info(f"Start {after.leader.number} is still the most promising, and goes on.")
     elif len(after.starts) == 1 < len(before.starts):
         log.info(f"Start {after.leader.number} wins the race at iteration {before.iteration}.")

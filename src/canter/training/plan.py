@@ -14,7 +14,7 @@ MAX_WEIGHTS = 500_000  # a checkpoint holds every milestone
 MAX_BATCH_WEIGHTS = 2**28  # 1 GiB of float32
 MAX_START_WEIGHTS = 2**23  # and every start, with its normaliser
 MAX_BATCH_EPISODES = 2**17
-MOST_FIELD_GROWTH = 16
+MOST_FIELD_GROWTH = 8
 
 
 def outline(given: Settings) -> Settings:
