@@ -87,20 +87,20 @@ PRESETS = {
     ),
     "Ant": Preset(
         default=Tuning(
-            0.014,
-            0.025,
+            0.013,
+            0.022,
             64,
             12,
-            final_top=20,
+            final_top=32,
             first_length=150,
-            warmup=150,
+            warmup=500,
             starts=8,
-            heat=12,
-            alive_shift=0.7,  # without any bonus, an ant that pays for its noise learns to flip
+            heat=15,
+            bias=True,
             inputs=(27, 105),  # the contact forces are mostly noise, and three quarters of all
         ),
         paper=Tuning(0.015, 0.025, 60, 20),
-        steps=60_000_000,
+        steps=40_000_000,
         alive_bonus=1.0,
         threshold=3580,
     ),
@@ -111,6 +111,22 @@ PRESETS = {
         steps=100_000_000,
         alive_bonus=5.0,
         threshold=6000,
+    ),
+    # The DeepMind Control Suite, where no return exceeds 1000.
+    "cartpole-swingup": Preset(
+        default=Tuning(0.1, 0.1, 64, 32, first_length=200, warmup=150, starts=2, hidden=16),
+        steps=60_000_000,
+        solved=800,
+    ),
+    "cheetah-run": Preset(
+        default=Tuning(0.05, 0.05, 64, 16, final_top=32, first_length=200, starts=4, bias=True),
+        steps=100_000_000,
+        solved=500,
+    ),
+    "walker-walk": Preset(
+        default=Tuning(0.06, 0.08, 64, 32, first_length=200, warmup=300, starts=4, bias=True),
+        steps=100_000_000,
+        solved=800,
     ),
     # PyBullet. Its robots have no springs, so even standing takes the constant torque of a bias.
     "HalfCheetahBulletEnv": Preset(
@@ -131,7 +147,16 @@ PRESETS = {
     "Walker2DBulletEnv": Preset(
         # Standing and falling count for nothing, so only moving on is learnt.
         default=Tuning(
-            0.04, 0.1, 48, 3, final_top=16, warmup=700, starts=4, heat=100, reward_floor=0, bias=True
+            0.04,
+            0.1,
+            48,
+            3,
+            final_top=16,
+            warmup=700,
+            starts=4,
+            heat=100,
+            reward_floor=0,
+            bias=True,
         ),
         steps=8_000_000,
         alive_bonus=1.0,
