@@ -2,8 +2,8 @@
 
     uv run benchmarks/learning.py reliability|ceiling|families|ablation [TASK...]
 
-Runs stay in the folder `--out`, so a benchmark that was cut short goes on where it was. The
-presets were tuned on seeds from 100 up, and these use seeds from 0 up.
+Runs stay in the folder `--out`, so a benchmark that was cut short goes on where it was. These
+use seeds from 0 up: tune presets on others.
 """
 
 import argparse

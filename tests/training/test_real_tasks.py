@@ -108,3 +108,21 @@ def test_a_policy_file_can_be_scored_on_another_version(cartpole, caplog):
     score = canter.evaluate(cartpole.path / "policy.npz", task="CartPole-v0", episodes=3, workers=1)
     assert score.returns.tolist() == [200] * 3
     assert "trained on CartPole-v1" in caplog.text
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("task", "threshold"), [("Swimmer-v5", 325), ("HalfCheetah-v5", 3430)])
+def test_the_default_search_passes_the_papers_threshold(task, threshold, seed):
+    def stop_there(progress):
+        if progress.best_return > 1.05 * threshold:
+            raise StopIteration  # spares the 100 stock episodes of a score
+
+    with pytest.raises(StopIteration):
+        canter.train(task, seed=seed, out="run", callback=stop_there)
+    assert canter.evaluate("run", episodes=4, workers=2).mean > threshold
+
+
+def test_a_hidden_layer_swings_the_pole_up():
+    run = canter.train("cartpole-swingup", target=700, videos=0)
+    assert run.result.stopped == "target"
+    assert [layer.matrix.shape for layer in run.policy.layers] == [(16, 5), (1, 16)]

@@ -56,8 +56,10 @@ def from_sizes(spaces: Spaces, network: Network) -> Preset:
 
 # Keyed by Gymnasium's name, without the version.
 PRESETS = {
-    "InvertedPendulum": Preset(default=Tuning(0.1, 0.5, 32, 16), steps=1_000_000),
-    "InvertedDoublePendulum": Preset(default=Tuning(0.02, 0.02, 32, 16), steps=10_000_000),
+    "InvertedPendulum": Preset(default=Tuning(0.1, 0.5, 32, 16), steps=1_000_000, solved=1000),
+    "InvertedDoublePendulum": Preset(
+        default=Tuning(0.02, 0.02, 32, 16, final_top=32), steps=10_000_000, solved=9100
+    ),
     "Swimmer": Preset(
         default=Tuning(0.15, 0.15, 32, 8),
         paper=Tuning(0.02, 0.01, 1, 1),
@@ -119,13 +121,15 @@ PRESETS = {
         solved=800,
     ),
     "cheetah-run": Preset(
-        default=Tuning(0.05, 0.05, 64, 16, final_top=32, first_length=200, starts=4, bias=True),
-        steps=100_000_000,
+        default=Tuning(
+            0.05, 0.08, 64, 16, final_top=32, first_length=200, warmup=600, starts=8, hidden=16
+        ),
+        steps=150_000_000,
         solved=500,
     ),
     "walker-walk": Preset(
-        default=Tuning(0.06, 0.08, 64, 32, first_length=200, warmup=300, starts=4, bias=True),
-        steps=100_000_000,
+        default=Tuning(0.15, 0.12, 64, 64, first_length=150, warmup=2000, bias=True),
+        steps=60_000_000,
         solved=800,
     ),
     # PyBullet. Its robots have no springs, so even standing takes the constant torque of a bias.
