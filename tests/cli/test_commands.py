@@ -1,7 +1,9 @@
 """The command line within this process, on toy engines."""
 
 import json
+import sys
 from dataclasses import fields
+from unittest import mock
 
 import pytest
 
@@ -9,6 +11,7 @@ from canter import Run
 from canter.cli import main
 from canter.settings.model import Settings
 from canter.tasks.presets import PRESETS
+from canter.tasks.stock import TaskSpec
 
 TRAIN = "train Toy-v0 --videos 0 --iterations 5"
 
@@ -42,6 +45,14 @@ def test_train_resume_and_eval_print_json_alone_on_stdout(canter):
     assert (resumed["run"], resumed["iterations"]) == (trained["run"], 9)
     assert json.loads(canter("eval --json", trained["run"])[1])["score"] == resumed["score"]
     assert len(json.loads(canter("eval --json --episodes 7", trained["run"])[1])["returns"]) == 7
+
+
+@pytest.mark.parametrize(("flag", "bias"), [("", True), ("--no-bias", False), ("--bias", True)])
+def test_a_switch_is_read_from_a_file_or_a_flag(canter, tmp_path, flag, bias):
+    (tmp_path / "settings.toml").write_text("bias = true")
+    with mock.patch("canter.training.plan.outline", side_effect=KeyboardInterrupt) as outline:
+        canter(f"{TRAIN} --config settings.toml {flag}")
+    assert outline.call_args.args[0].bias is bias
 
 
 def test_off_a_terminal_progress_is_a_few_plain_lines(canter):
@@ -114,12 +125,17 @@ def test_help_has_every_setting(canter):
     code, out, _ = canter("train --help")
     assert code == 0
     for field in fields(Settings):
-        assert not field.metadata or f"--{field.name.replace('_', '-')} " in out
+        assert not field.metadata or f"--{field.name.replace('_', '-')} " in out.replace(",", " ")
 
 
-def test_tasks_lists_every_preset(canter):
+def test_tasks_lists_every_preset_even_without_the_extras(canter, monkeypatch):
+    for module in ("pybullet_envs_gymnasium", "dm_control", "shimmy", "Box2D"):
+        monkeypatch.setitem(sys.modules, module, None)
     listed = json.loads(canter("tasks --json")[1])["tasks"]
-    assert [task["task"].rpartition("-")[0] for task in listed] == list(PRESETS)
+    assert [TaskSpec(task["task"]).name for task in listed] == list(PRESETS)
+    needs = {task["task"]: task["extra"] for task in listed}
+    named = ["Ant-v5", "AntBulletEnv-v0", "dm_control/cheetah-run-v0", "LunarLander-v3"]
+    assert [needs[task] for task in named] == [None, "bullet", "dm-control", "games"]
     assert ["HalfCheetah-v5", "lanes"] in [
         row.split()[:2] for row in canter("tasks")[1].splitlines()
     ]

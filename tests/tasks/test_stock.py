@@ -60,3 +60,11 @@ env.step(env.action_space.sample())
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_game_without_box2d_names_the_extra(monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("gymnasium.envs.box2d")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "Box2D", None)
+    with pytest.raises(InputError, match=r"canter\[games\]"):
+        make_env(TaskSpec("LunarLander-v3"))

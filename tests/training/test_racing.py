@@ -124,6 +124,16 @@ def test_a_champion_sits_out_a_new_race_and_the_more_promising_goes_on(
     assert ("Start 0 is still" in caplog.text) == (champion == 0)
 
 
+def test_a_champion_is_evaluated_before_it_sits_out(toy):
+    settings = {"starts": 2, "learning_rate": 0.002}
+    at_the_call, later = (
+        toy.train(iterations=200, **settings),
+        toy.train(iterations=230, **settings),
+    )
+    assert later.checkpoint.search.benched.age == 200
+    assert (later.result.best_iteration, later.score) == (200, at_the_call.score)
+
+
 def test_fields_stop_growing(toy, early_stalls):
     run = toy.train(iterations=700, **early_stalls)
     assert run.checkpoint.search.race > 5

@@ -9,7 +9,7 @@ from canter import training
 from canter.cli.progress import abbreviate, showing_progress
 from canter.runs import Run, layout
 from canter.settings.parse import parse_env_args
-from canter.tasks.names import resolve
+from canter.tasks.names import identify
 from canter.tasks.presets import PRESETS
 
 
@@ -47,20 +47,19 @@ def tasks(as_json: bool) -> None:
 
     listed: list[dict[str, Any]] = []
     for name, preset in PRESETS.items():
-        task = resolve(name, {})[0].id
+        task, extra = identify(name)
         engine = "lanes" if task in COMPILED else "gymnasium"
-        listed.append(
-            {"task": task, "engine": engine, "steps": preset.steps, "threshold": preset.threshold}
-        )
+        facts = {"steps": preset.steps, "threshold": preset.threshold}
+        listed.append({"task": task, "engine": engine, **facts, "extra": extra and extra.name})
     if as_json:
         print(json.dumps({"tasks": listed}))
         return
     rows = [
-        [task["task"], task["engine"], abbreviate(task["steps"]), str(task["threshold"] or "")]
+        [str(cell or "") for cell in (task | {"steps": abbreviate(task["steps"])}).values()]
         for task in listed
     ]
-    _print_rows([["task", "engine", "steps", "paper's threshold"], *rows])
-    print("\nAny other Gymnasium id, or module:Id, runs with general settings.")
+    _print_rows([["task", "engine", "steps", "paper's threshold", "extra"], *rows])
+    print("\nAny other Gymnasium id, or module:Id, runs with settings chosen from its sizes.")
 
 
 def _print_run(run: Run, as_json: bool) -> None:

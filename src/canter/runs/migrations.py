@@ -1,8 +1,10 @@
-"""Read what earlier format versions stored as if it were today's. The files stay as they are."""
+"""Read what earlier format versions stored as if it were today's."""
 
 from typing import Any
 
 from numpy.typing import NDArray
+
+from canter.settings.model import NO_FLOOR
 
 
 def manifest(fields: dict[str, Any]) -> None:
@@ -10,7 +12,7 @@ def manifest(fields: dict[str, Any]) -> None:
         settings = fields["settings"]
         plain = {"starts": 1, "heat": 1, "warmup": 0, "final_top": settings["top"]}
         plain["first_length"] = settings["episode_length"]
-        settings |= plain | {"hidden": 0, "bias": False}
+        settings |= plain | {"hidden": 0, "bias": False, "inputs": 0, "reward_floor": NO_FLOOR}
         fields["algorithm"] |= plain | {"most_starts": 1}
         fields["algorithm"]["episode_length"] = settings["episode_length"]
 

@@ -40,14 +40,19 @@ def line_up(algorithm: Algorithm, newcomer: Callable[[int], Start], search: Sear
         ahead = search.ranking[: len(search.starts) // 2]
         return replace(search, starts=tuple(start for start in search.starts if start in ahead))
 
-    stalled = has_stalled(algorithm, search)
-    if algorithm.starts == 1 or not (stalled or _has_doubled(age, 2 * qualifying)):
+    if not _calls_new_race(algorithm, search):
         return search
     race = search.race + 1
     begun = search.begun + min(algorithm.starts << race, algorithm.most_starts)
     field = tuple(map(newcomer, range(search.begun, begun)))
-    benched = None if stalled else search.leader
+    benched = None if has_stalled(algorithm, search) else search.leader
     return replace(search, starts=field, benched=benched, begun=begun, race=race)
+
+
+def leader_may_leave(algorithm: Algorithm, search: Search) -> bool:
+    """Whether the next line-up may be without the leader."""
+    faces_champion = search.benched is not None and search.age == qualifying_age(algorithm)
+    return faces_champion or _calls_new_race(algorithm, search)
 
 
 def has_stalled(algorithm: Algorithm, search: Search) -> bool:
@@ -72,6 +77,11 @@ def updated_form(algorithm: Algorithm, start: Start, returns: NDArray[np.float64
     if recent - form.record > REAL_GAIN * (form.record - form.first):
         return Form(promise, qualified, form.first, recent, recent, age)
     return Form(promise, qualified, form.first, recent, form.record, form.record_age)
+
+
+def _calls_new_race(algorithm: Algorithm, search: Search) -> bool:
+    is_challenged = _has_doubled(search.age, 2 * qualifying_age(algorithm))
+    return algorithm.starts > 1 and (is_challenged or has_stalled(algorithm, search))
 
 
 def _has_doubled(age: int, first: int) -> bool:

@@ -18,6 +18,7 @@ SCORE_EPISODES = 100
 MAX_EPISODES = 10_000
 MAX_VIDEOS = 16
 MAX_STARTS = 256
+NO_FLOOR = -1e9
 
 
 class Group(StrEnum):
@@ -96,7 +97,11 @@ class Settings:
         Group.SEARCH, "X", "clip each search reward to [-X, X]; off unless given", gt=0
     )
     reward_floor: float | None = _setting(
-        Group.SEARCH, "X", "the least that a search reward counts for", ge=-1e9, le=1e9
+        Group.SEARCH,
+        "X",
+        "the least that a search reward counts for; -1e9 for none",
+        ge=NO_FLOOR,
+        le=1e9,
     )
 
     starts: int | None = _setting(
@@ -125,7 +130,11 @@ class Settings:
         Group.POLICY, None, "add a learnt constant in each layer; on with a hidden layer"
     )
     inputs: int | None = _setting(
-        Group.POLICY, "N", "heed only the first N numbers of an observation", ge=1, le=4096
+        Group.POLICY,
+        "N",
+        "heed only the first N numbers of an observation; 0 for all",
+        ge=0,
+        le=4096,
     )
 
     out: Path | None = _setting(  # noqa: RUF009

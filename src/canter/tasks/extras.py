@@ -17,4 +17,4 @@ class Extra:
 
 BULLET = Extra("bullet", "PyBullet")
 DM_CONTROL = Extra("dm-control", "DeepMind Control")
-GAMES = Extra("games", "pygame")
+GAMES = Extra("games", "Box2D or pygame")

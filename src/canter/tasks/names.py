@@ -12,6 +12,8 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from canter.errors import InputError
+from canter.tasks import extras
+from canter.tasks.extras import Extra
 from canter.tasks.stock import BULLET_MODULE, TaskSpec, import_family, import_registrations
 from canter.tasks.suite.names import NAMESPACE, SUITE_IDS
 
@@ -57,6 +59,16 @@ def resolve(name: str, env_args: Mapping[str, Any]) -> tuple[TaskSpec, list[str]
     found = _find(typed)
     notices = [] if found == typed else [f"Using {found}, the current version of {typed}."]
     return TaskSpec(f"{module}:{found}" if module else found, _arguments(env_args)), notices
+
+
+def identify(preset: str) -> tuple[str, Extra | None]:
+    """The current id of a preset's task, and the extra that it needs, which may be missing."""
+    if preset.endswith("BulletEnv"):
+        return f"{preset}-v0", extras.BULLET
+    task = _find(preset)
+    if task in SUITE_IDS:
+        return task, extras.DM_CONTROL
+    return task, extras.GAMES if "box2d" in str(gymnasium.spec(task).entry_point) else None
 
 
 def _bullet_module(typed: str) -> str:

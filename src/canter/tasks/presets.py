@@ -54,6 +54,8 @@ def from_sizes(spaces: Spaces, network: Network) -> Preset:
     return Preset(tuning, steps=1_000_000 * min(max(round(weights / 50), 1), 10))
 
 
+_BEYOND_STANDING = 1200  # a PyBullet walker earns up to 1000 without moving
+
 # Keyed by Gymnasium's name, without the version.
 PRESETS = {
     "InvertedPendulum": Preset(default=Tuning(0.1, 0.5, 32, 16), steps=1_000_000, solved=1000),
@@ -140,13 +142,13 @@ PRESETS = {
         ),
         steps=1_500_000,
         alive_bonus=1.0,
-        solved=1000,
+        solved=_BEYOND_STANDING,
     ),
     "HopperBulletEnv": Preset(
         default=Tuning(0.03, 0.05, 16, 4, final_top=8, warmup=200, bias=True),
         steps=500_000,
         alive_bonus=1.0,
-        solved=1000,
+        solved=_BEYOND_STANDING,
     ),
     "Walker2DBulletEnv": Preset(
         # Standing and falling count for nothing, so only moving on is learnt.
@@ -164,7 +166,7 @@ PRESETS = {
         ),
         steps=8_000_000,
         alive_bonus=1.0,
-        solved=1000,
+        solved=_BEYOND_STANDING,
     ),
     "AntBulletEnv": Preset(
         default=Tuning(
@@ -181,7 +183,7 @@ PRESETS = {
         ),
         steps=3_000_000,
         alive_bonus=1.0,
-        solved=1000,
+        solved=_BEYOND_STANDING,
     ),
     # Gymnasium's games. `solved` is the score of rl-baselines3-zoo's ARS. Where the reset decides
     # much of the return, all directions are kept: the top ones would only be the lucky ones.

@@ -188,6 +188,8 @@ def _explain(error: Exception, spec: TaskSpec, registered: EnvSpec) -> str:
             f"Did you mean {close[0]!r}?" if close else f"It has: {', '.join(known) or 'none'}."
         )
         return f"{spec.id} has no argument {unexpected[1]!r}. {advice}"
+    if isinstance(error, gymnasium.error.DependencyNotInstalled) and "box2d" in reason.lower():
+        return extras.GAMES.missing(spec.id)
     if isinstance(error, ImportError | gymnasium.error.DependencyNotInstalled):
         return f"{spec.id} needs a package that is missing. Install it and try again: {reason}"
     given = ", ".join(f"{key}={value!r}" for key, value in spec.kwargs.items())

@@ -6,6 +6,7 @@ import math
 from canter.runs.checkpoint import Checkpoint
 from canter.runs.documents import Manifest
 from canter.search import race
+from canter.settings.model import NO_FLOOR
 from canter.tasks.presets import PRESETS
 from canter.training.iteration import Outcome
 
@@ -36,7 +37,8 @@ class Diagnoses:
             )
         stalled = race.has_stalled(self._algorithm, state.search)
         late = fraction >= STANDING_FRACTION and state.search.iteration >= STANDING_ITERATION
-        if (stalled or late) and not self._check_standing(state) and stalled:
+        standing = (stalled or late) and self._check_standing(state)
+        if stalled and not standing:
             self._tell_stalled(state)
 
     def at_end(self, state: Checkpoint) -> None:
@@ -62,7 +64,7 @@ class Diagnoses:
             source, baseline = "the alive bonus alone", bonus
         if best.mean_return > baseline + STANDING_MARGIN * abs(baseline):
             return False
-        if not self._settings.alive_shift:
+        if not self._settings.alive_shift and self._settings.reward_floor in (None, NO_FLOOR):
             advice = "if the task pays a bonus for staying alive, set alive_shift to that bonus"
         elif state.latest.mean_length < idle.mean_length / 2:
             advice = "lower noise or alive_shift, since it has found that falling costs the least"

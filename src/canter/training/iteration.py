@@ -15,6 +15,7 @@ from canter.search import ars, race
 from canter.search.normalizer import Normalizer
 from canter.search.randomness import Stream, draw_deltas, episode_seeds, start_generator
 from canter.search.state import Search, Start
+from canter.settings.model import NO_FLOOR
 from canter.spaces import Spaces
 
 
@@ -68,7 +69,7 @@ def _propose(manifest: Manifest, search: Search, deltas: NDArray[np.float32]) ->
     """Start by start: its plus episodes, then its minus ones."""
     algorithm, settings, starts = manifest.algorithm, manifest.settings, search.starts
     assert settings.alive_shift is not None
-    each = 2 * algorithm.directions
+    each, floor = 2 * algorithm.directions, settings.reward_floor
     seeds = episode_seeds(settings.seed, Stream.SEARCH, len(starts) * each, start=search.episodes)
     if algorithm.shared_resets:
         pairs = seeds.reshape(len(starts), 2, -1)
@@ -82,7 +83,7 @@ def _propose(manifest: Manifest, search: Search, deltas: NDArray[np.float32]) ->
         algorithm.length_at(search.age),
         settings.alive_shift,
         settings.reward_clip or math.inf,
-        -math.inf if settings.reward_floor is None else settings.reward_floor,
+        -math.inf if floor is None or floor == NO_FLOOR else floor,
         settings.network,
     )
 

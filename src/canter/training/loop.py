@@ -98,7 +98,7 @@ def _advance(
 ) -> tuple[Checkpoint, list[Outcome]]:
     search, outcomes = iterate(arena.engine, manifest, state.search)
     state = replace(state, search=search, seconds=perf_counter() - origin, closing=None)
-    if selection.is_due(search, state.latest):
+    if selection.is_due(search, state.latest) or race.leader_may_leave(manifest.algorithm, search):
         state = selection.record(arena, state)
     if (goal := manifest.settings.target) is not None:
         stretch = max(arena.full_length / manifest.algorithm.length_at(search.age - 1), 1)
@@ -157,5 +157,7 @@ def _announce(before: Search, after: Search) -> None:
         log.info(f"Start {before.leader.number} {fate} while {len(after.starts)} new starts race.")
     elif before.benched and before.benched.number == after.leader.number:
         log.info(f"Start {after.leader.number} is still the most promising, and goes on.")
+    elif before.benched and not after.benched:
+        log.info(f"Start {after.leader.number} takes over from start {before.benched.number}.")
     elif len(after.starts) == 1 < len(before.starts):
         log.info(f"Start {after.leader.number} wins the race at iteration {before.iteration}.")

@@ -38,7 +38,7 @@ def resolve(outlined: Settings, spaces: Spaces) -> tuple[Settings, Algorithm]:
         outlined,
         **{name: value for name, value in asdict(algorithm).items() if name in names},
         alive_shift=shift,
-        reward_floor=_first(outlined.reward_floor, tuning.reward_floor),
+        reward_floor=_reward_floor(outlined, tuning),
         inputs=_inputs(outlined, tuning, spaces),
     )
     return with_budget(settings, spaces), algorithm
@@ -60,6 +60,17 @@ def _first(*choices: float | None) -> float | None:
     return next((float(choice) for choice in choices if choice is not None), None)
 
 
+def _reward_floor(given: Settings, tuning: Tuning) -> float | None:
+    floor = _first(given.reward_floor, tuning.reward_floor)
+    if floor is not None and given.reward_clip and floor >= given.reward_clip:
+        whose = "the preset's " if given.reward_floor is None else ""
+        raise InputError(
+            f"reward_clip = {given.reward_clip:g} is not above {whose}reward_floor = {floor:g}, so "
+            "all rewards would be equal. Raise reward_clip, or lower reward_floor."
+        )
+    return floor
+
+
 def _inputs(given: Settings, tuning: Tuning, spaces: Spaces) -> int:
     if given.inputs and given.inputs > spaces.inputs:
         raise InputError(
@@ -67,7 +78,9 @@ def _inputs(given: Settings, tuning: Tuning, spaces: Spaces) -> int:
             f"{spaces.inputs} numbers. Lower inputs, or leave it out."
         )
     heeded, out_of = tuning.inputs or (0, 0)
-    return given.inputs or (heeded if spaces.inputs == out_of else spaces.inputs)
+    if given.inputs is None and spaces.inputs == out_of:
+        return heeded
+    return given.inputs or spaces.inputs
 
 
 def _tuning(given: Settings, preset: Preset) -> Tuning:
@@ -79,7 +92,9 @@ def _tuning(given: Settings, preset: Preset) -> Tuning:
 
 def _algorithm(given: Settings, tuning: Tuning, normalize: bool, spaces: Spaces) -> Algorithm:
     variant = VARIANTS[given.variant or ("v2-t" if normalize else "v1-t")]
-    directions, starts = given.directions or tuning.directions, given.starts or tuning.starts
+    directions = given.directions or tuning.directions
+    fitting = _fitting_starts(given, directions, given.network.size(spaces))
+    starts = given.starts or min(tuning.starts, fitting)
     top, final_top = _tops(given, tuning, directions, variant.keeps_top)
     length = given.episode_length or episode_length(TaskSpec(given.task))
     # What the user sets stays as they set it: only the preset's own values warm up.
@@ -101,7 +116,7 @@ def _algorithm(given: Settings, tuning: Tuning, normalize: bool, spaces: Spaces)
         first_length=min(first_length, length),
         warmup=tuning.warmup if given.warmup is None else given.warmup,
         starts=starts,
-        most_starts=_most_starts(starts, directions, given.network.size(spaces)),
+        most_starts=min(fitting, MOST_FIELD_GROWTH * starts) if starts > 1 else 1,
         heat=given.heat or tuning.heat,
     )
 
@@ -126,8 +141,8 @@ def _tops(given: Settings, tuning: Tuning, directions: int, keeps_top: bool) -> 
     return top, final_top
 
 
-def _most_starts(starts: int, directions: int, weights: int) -> int:
-    """The largest field that a later race may have. A first one that is too large is refused."""
+def _fitting_starts(given: Settings, directions: int, weights: int) -> int:
+    """The largest field that the limits allow. Settings beyond them are refused."""
     if weights > MAX_WEIGHTS:
         raise InputError(
             f"A policy for this task has {weights:,} weights, and Canter takes {MAX_WEIGHTS:,} at "
@@ -140,9 +155,9 @@ def _most_starts(starts: int, directions: int, weights: int) -> int:
             f"Use {most_directions} or fewer."
         )
     fitting = min(most_directions // directions, MAX_START_WEIGHTS // weights)
-    if starts > fitting:
+    if given.starts and given.starts > fitting:
         raise InputError(
-            f"starts = {starts}, each with {directions} directions of {weights:,} weights, needs "
-            f"too much memory. Use {fitting} or fewer, or lower directions."
+            f"starts = {given.starts}, each with {directions} directions of {weights:,} weights, "
+            f"needs too much memory. Use {fitting} or fewer, or lower directions."
         )
-    return min(fitting, MAX_STARTS, MOST_FIELD_GROWTH * starts) if starts > 1 else 1
+    return min(fitting, MAX_STARTS)
