@@ -28,7 +28,7 @@ def report(progress):
         sys.exit()
 
 task, out, length, *marks = sys.argv[1:3] + [int(number) for number in sys.argv[3:]]
-canter.train(task, out=out, workers=2, episode_length=length, steps=10**12, callback=report)
+canter.train(task, out=out, workers=2, starts=1, episode_length=length, steps="9G", callback=report)
 """
 
 
@@ -59,7 +59,7 @@ def threads() -> None:
     rows = {}
     for task in TASKS:
         ratios = [
-            training_speed(task, 2, 2, seed) / training_speed(task, 1, 4, seed)
+            training_speed(task, 2, 2, seed, starts=1) / training_speed(task, 1, 4, seed, starts=1)
             for seed in range(ROUNDS)
         ]
         rows[task] = {"Two threads / one": statistics.median(ratios)}

@@ -25,6 +25,7 @@ from canter.jit.target import host
 TASKS = [
     f"{name}-v5" for name in ["Swimmer", "Hopper", "HalfCheetah", "Walker2d", "Ant", "Humanoid"]
 ]
+ONE_START = {"starts": 1, "episode_length": 1000}
 
 
 class _MeasuredError(Exception):
@@ -66,7 +67,7 @@ def measure_round(task: str, threads: int, seconds: float, seed: int) -> dict[st
         contenders["sb3-contrib"] = partial(peers.sb3_speed, *brief)
         # The same search as the peer's.
         contenders["gymnasium engine"] = partial(
-            training_speed, *brief, seed, engine="gymnasium", directions=8, top=4
+            training_speed, *brief, seed, engine="gymnasium", directions=8, top=4, **ONE_START
         )
     speeds = {name: measure() for name, measure in contenders.items()}
     ratios = {
