@@ -78,7 +78,7 @@ def test_both_engines_raise_search_rewards_to_the_floor():
         weights, raw = np.full(33, -0.1), (np.zeros(11), np.ones(11))
         policy = canter.Policy(weights, *raw, lanes.spaces, "")
         expected = played_by_hand(policy, floor=0.9)
-        assert 0.9 * STEPS > played_by_hand(policy) < expected
+        assert expected > 1.001 * played_by_hand(policy)  # so the floor matters
         batch = Batch(weights[None], *raw, np.zeros(1, np.uint64), STEPS, reward_floor=0.9)
         for engine in (stock, lanes):
             assert_allclose(engine.play(batch).search_returns, expected, rtol=1e-4)  # float32

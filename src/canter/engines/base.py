@@ -35,8 +35,8 @@ class Batch:
     def normalizers(self, dtype: DTypeLike) -> tuple[NDArray[Any], NDArray[Any]]:
         """The (E, n) mean and scale of each episode."""
         mean, scale = (np.atleast_2d(rows).astype(dtype) for rows in (self.mean, self.scale))
-        count = len(self.weights)
-        return mean.repeat(count // len(mean), axis=0), scale.repeat(count // len(scale), axis=0)
+        each = len(self.weights) // max(len(mean), 1)
+        return mean.repeat(each, axis=0), scale.repeat(each, axis=0)
 
 
 @dataclass(frozen=True)
