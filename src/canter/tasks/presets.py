@@ -110,7 +110,8 @@ PRESETS = {
     ),
     "HumanoidStandup": Preset(default=Tuning(0.02, 0.02, 64, 32), steps=10_000_000),
     "Humanoid": Preset(
-        default=Tuning(0.02, 0.0075, 224, 224, warmup=300, starts=6, heat=50),
+        # It can take over 600 iterations to find its feet, so the champion is left alone until 1200.
+        default=Tuning(0.02, 0.0075, 224, 224, warmup=600, starts=6, heat=50),
         paper=Tuning(0.02, 0.0075, 230, 230),
         steps=100_000_000,
         alive_bonus=5.0,
