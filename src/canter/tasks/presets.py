@@ -110,7 +110,7 @@ PRESETS = {
     ),
     "HumanoidStandup": Preset(default=Tuning(0.02, 0.02, 64, 32), steps=10_000_000),
     "Humanoid": Preset(
-        # It can take over 600 iterations to find its feet, so the champion is left alone until 1200.
+        # It can take over 600 iterations to walk, so no challenge comes until 1200.
         default=Tuning(0.02, 0.0075, 224, 224, warmup=600, starts=6, heat=50),
         paper=Tuning(0.02, 0.0075, 230, 230),
         steps=100_000_000,
