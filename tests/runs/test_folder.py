@@ -75,8 +75,9 @@ def test_plain_numpy_reads_the_metrics_as_documented(toy):
     assert (np.diff(metrics["seconds"]) > 0).all()
 
 
-def test_a_run_of_format_version_1_still_opens_and_resumes(toy):
-    stored = shutil.copytree(Path(__file__).parent / "version-1", "old")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_run_of_each_released_format_still_opens_and_resumes(toy, version):
+    stored = shutil.copytree(Path(__file__).parent / f"version-{version}", "old")
     old = Run(stored)
     assert old.evaluations["iteration"].tolist() == [0, 1, 2]
     # Another CPU may round differently.

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from canter.search.ars import Algorithm
+from canter.search.ars import Algorithm, kept
 from canter.search.state import Form, Search, Start
 
 MEMORY = 8  # recent form looks back over about one part in this many of a start's life
@@ -67,7 +67,7 @@ def updated_form(algorithm: Algorithm, start: Start, returns: NDArray[np.float64
     """After the start's next iteration, which gave these (2, N) search returns."""
     age, top, form = start.age + 1, algorithm.top_at(start.age), start.form
     mean = float(returns.sum()) / returns.size
-    promise = float(np.sort(returns.max(axis=0))[-top:].sum()) / top
+    promise = float(returns.max(axis=0)[kept(returns, top)].sum()) / top
     if form is None:
         return Form(promise, promise, mean, mean, mean, age)
     share = MEMORY / (age + MEMORY)

@@ -56,9 +56,13 @@ class Search:
 
     @property
     def ranking(self) -> list[Start]:
-        """By promise: a fast gait that often falls can be steadied, but a slow one stays slow."""
-        return sorted(self.starts, key=lambda start: -start.form.promise if start.form else 0)
+        return sorted(self.starts, key=_promise, reverse=True)
 
     @property
     def leader(self) -> Start:
-        return self.ranking[0]
+        return max(self.starts, key=_promise)
+
+
+def _promise(start: Start) -> float:
+    """Not the mean: a fast gait that often falls can be steadied, but a slow one stays slow."""
+    return start.form.promise if start.form else 0.0

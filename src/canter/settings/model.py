@@ -3,6 +3,7 @@
 This is a plain dataclass whose metadata pydantic understands, so `--help` need not import it.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -159,6 +160,12 @@ class Settings:
         from canter.network import Network  # brings in NumPy
 
         return Network(self.hidden or 0, bool(self.bias))
+
+    @property
+    def lowest_reward(self) -> float:
+        """`reward_floor` as a bound: minus infinity if there is none."""
+        floor = self.reward_floor
+        return -math.inf if floor is None or floor == NO_FLOOR else floor
 
 
 SWITCHES = ("bias",)

@@ -6,7 +6,6 @@ import math
 from canter.runs.checkpoint import Checkpoint
 from canter.runs.documents import Manifest
 from canter.search import race
-from canter.settings.model import NO_FLOOR
 from canter.tasks.presets import PRESETS
 from canter.training.iteration import Outcome
 
@@ -64,7 +63,7 @@ class Diagnoses:
             source, baseline = "the alive bonus alone", bonus
         if best.mean_return > baseline + STANDING_MARGIN * abs(baseline):
             return False
-        if not self._settings.alive_shift and self._settings.reward_floor in (None, NO_FLOOR):
+        if not self._settings.alive_shift and math.isinf(self._settings.lowest_reward):
             advice = "if the task pays a bonus for staying alive, set alive_shift to that bonus"
         elif state.latest.mean_length < idle.mean_length / 2:
             advice = "lower noise or alive_shift, since it has found that falling costs the least"

@@ -15,7 +15,6 @@ from canter.search import ars, race
 from canter.search.normalizer import Normalizer
 from canter.search.randomness import Stream, draw_deltas, episode_seeds, start_generator
 from canter.search.state import Search, Start
-from canter.settings.model import NO_FLOOR
 from canter.spaces import Spaces
 
 
@@ -69,7 +68,7 @@ def _propose(manifest: Manifest, search: Search, deltas: NDArray[np.float32]) ->
     """Start by start: its plus episodes, then its minus ones."""
     algorithm, settings, starts = manifest.algorithm, manifest.settings, search.starts
     assert settings.alive_shift is not None
-    each, floor = 2 * algorithm.directions, settings.reward_floor
+    each = 2 * algorithm.directions
     seeds = episode_seeds(settings.seed, Stream.SEARCH, len(starts) * each, start=search.episodes)
     if algorithm.shared_resets:
         pairs = seeds.reshape(len(starts), 2, -1)
@@ -83,7 +82,7 @@ def _propose(manifest: Manifest, search: Search, deltas: NDArray[np.float32]) ->
         algorithm.length_at(search.age),
         settings.alive_shift,
         settings.reward_clip or math.inf,
-        -math.inf if floor is None or floor == NO_FLOOR else floor,
+        settings.lowest_reward,
         settings.network,
     )
 

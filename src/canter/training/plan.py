@@ -21,7 +21,7 @@ def outline(given: Settings) -> Settings:
     """The task and the form of the policy: all that it takes to open an engine."""
     task = find_task(given.task, given.env_args)
     preset = PRESETS.get(task.name)
-    tuning = preset.default if preset and not given.variant else None
+    tuning = _tuning(given, preset) if preset else None
     hidden = given.hidden if given.hidden is not None else tuning.hidden if tuning else 0
     bias = given.bias if given.bias is not None else bool(hidden or (tuning and tuning.bias))
     # `out` is left behind, because a run folder may be moved.
@@ -116,7 +116,7 @@ def _algorithm(given: Settings, tuning: Tuning, normalize: bool, spaces: Spaces)
         first_length=min(first_length, length),
         warmup=tuning.warmup if given.warmup is None else given.warmup,
         starts=starts,
-        most_starts=min(fitting, MOST_FIELD_GROWTH * starts) if starts > 1 else 1,
+        most_starts=min(fitting, MOST_FIELD_GROWTH * starts),
         heat=given.heat or tuning.heat,
     )
 

@@ -21,14 +21,16 @@ class Puppet(NamedTuple):
     qpos: Callable[[], Array]
 
 
-def puppet_of(spec: TaskSpec, env: Env) -> Puppet | None:
+def has_puppet(spec: TaskSpec, env: Env) -> bool:
+    return spec.id in WALKERS or simulator_of(env) is not None
+
+
+def puppet_of(spec: TaskSpec, env: Env) -> Puppet:
     if spec.id in WALKERS:
         with make_env(TaskSpec(WALKERS[spec.id])) as twin:
             model = _simulator(twin).model
         return Puppet(lambda: model, lambda: _bullet_qpos(env.unwrapped, model))
-    if simulator_of(env):
-        return Puppet(lambda: _simulator(env).model, lambda: _simulator(env).data.qpos.copy())
-    return None
+    return Puppet(lambda: _simulator(env).model, lambda: _simulator(env).data.qpos.copy())
 
 
 def _simulator(env: Env) -> Simulator:

@@ -19,7 +19,7 @@ from canter.video.caption import captioned
 from canter.video.jobs import Clip, Reel
 from canter.video.mp4 import FRAME_RATE, frame_count, read_mp4, to_frame, to_picture, write_mp4
 from canter.video.poses import resample
-from canter.video.puppets import puppet_of
+from canter.video.puppets import has_puppet, puppet_of
 from canter.video.reel import side_by_side
 from canter.video.renderer import render
 
@@ -33,7 +33,7 @@ class Studio:
         self._spec, self._heartbeat = spec, heartbeat
         with closing(make_env(spec)) as env:
             self.spaces = Spaces.of(env.observation_space, env.action_space)
-            self._has_poses = puppet_of(spec, env) is not None
+            self._has_poses = has_puppet(spec, env)
             if not self._has_poses and "rgb_array" not in env.metadata.get("render_modes", ()):
                 raise RunError(
                     f"{spec.id} cannot be filmed: its render_modes do not include 'rgb_array'. "
@@ -58,7 +58,6 @@ class Studio:
     def _from_poses(self, clip: Clip) -> Footage:
         with closing(make_env(self._spec, time_limit=False)) as env:
             puppet, qpos = puppet_of(self._spec, env), []
-            assert puppet is not None
             total = self._perform(env, clip, lambda _: qpos.append(puppet.qpos()))
             model, period = puppet.model(), _period(env)
         duration = min((len(qpos) - 1) * period, clip.seconds)
