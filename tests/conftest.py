@@ -1,4 +1,6 @@
 import itertools
+import os
+import shutil
 import signal
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +29,26 @@ def ctrl_c_works():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium on the PATH")
+    quiet = ["background-networking", "component-update", "sync", "quic", "gpu"]
+    with sync_playwright() as playwright:
+        flags = [f"--disable-{feature}" for feature in quiet]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
 @dataclass
 class Toy:
     engine: toys.ToyEngine
@@ -38,17 +60,22 @@ class Toy:
         out = next(path for path in names if not path.exists())
         return canter.train(task, **toys.SETTINGS | {"out": out} | settings)
 
+    def study(self, **settings):
+        shared = {
+            key: toys.SETTINGS[key] for key in toys.SETTINGS.keys() - settings.get("grid", {})
+        }
+        return canter.study(toys.TASK, **shared | {"out": self.folder / "study"} | settings)
+
 
 @pytest.fixture
 def toy(monkeypatch, tmp_path):
     """Training with toy engines in the places of lanes and of Gymnasium."""
     toy = Toy(toys.ToyEngine("lanes"), toys.ToyEngine("gymnasium"), tmp_path)
 
-    def open_referee(task, workers):
-        return toy.referee
+    def open_engine(choice, workers, notify):
+        return toy.referee if choice.is_stock else toy.engine
 
-    open_referee.name = toy.referee.name
-    monkeypatch.setattr("canter.training.arena.open_engine", lambda *_: toy.engine)
-    monkeypatch.setattr("canter.training.arena.GymnasiumEngine", open_referee)
+    for user in ("training.arena", "engines.crews.crew"):
+        monkeypatch.setattr(f"canter.{user}.open_engine", open_engine)
     monkeypatch.chdir(tmp_path)
     return toy

@@ -39,7 +39,7 @@ class ToyEngine:
         self.batches.append(batch)
         seen = observations(batch.seeds, batch.episode_length)
         mean, scale = (rows[:, None] for rows in batch.normalizers(float))
-        actions = np.einsum("epn,etn->etp", batch.weights.reshape(-1, 2, 3), (seen - mean) * scale)
+        actions = np.einsum("epn,etn->etp", batch.policies.reshape(-1, 2, 3), (seen - mean) * scale)
         rewards = BEST_RETURN / LENGTH - 20 * ((actions - seen @ IDEAL.T) ** 2).sum(axis=2)
         shaped = np.clip(rewards - batch.alive_shift, *batch.reward_bounds)
         count = len(batch.seeds)

@@ -4,10 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from canter.analysis import Study, figures, report
     from canter.engines.lanes import make_vec
     from canter.errors import CanterError, InputError, RunError
     from canter.policy import Policy, load
     from canter.runs import Run
+    from canter.studies import StudyProgress, resume_study, study
     from canter.training import Progress, evaluate, make_videos, resume, train
 
 __all__ = [
@@ -17,20 +19,28 @@ __all__ = [
     "Progress",
     "Run",
     "RunError",
+    "Study",
+    "StudyProgress",
     "evaluate",
+    "figures",
     "load",
     "make_vec",
     "make_videos",
+    "report",
     "resume",
+    "resume_study",
+    "study",
     "train",
 ]
 
 # Imported on first use, so that a deployed policy never pays for a simulator.
 _EXPORTS = {
+    "analysis": ["Study", "figures", "report"],
     "engines.lanes": ["make_vec"],
     "errors": ["CanterError", "InputError", "RunError"],
     "policy": ["Policy", "load"],
     "runs": ["Run"],
+    "studies": ["StudyProgress", "resume_study", "study"],
     "training": ["Progress", "evaluate", "make_videos", "resume", "train"],
 }
 

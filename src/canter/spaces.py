@@ -5,7 +5,7 @@ Gymnasium's spaces are mirrored as plain data, so that a saved policy runs on Nu
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Self
@@ -154,6 +154,16 @@ class Spaces:
 
     observations: Space
     actions: Space
+    # For people to read: numbered unless given, and no part of what makes a policy fit a task.
+    input_names: tuple[str, ...] = field(default=(), compare=False)
+    output_names: tuple[str, ...] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        for role, space in [("input", self.observations), ("output", self.actions)]:
+            names = tuple(map(str, getattr(self, f"{role}_names") or _numbered(space, role)))
+            if len(names) != space.size:
+                raise ValueError(f"it names {len(names)} {role}s of {space.size}")
+            object.__setattr__(self, f"{role}_names", names)
 
     @classmethod
     def of(cls, observation_space: Any, action_space: Any) -> Self:
@@ -166,12 +176,18 @@ class Spaces:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         try:
-            return cls(_parse(data["observations"]), _parse(data["actions"]))
+            spaces = _parse(data["observations"]), _parse(data["actions"])
+            return cls(*spaces, data.get("input_names", ()), data.get("output_names", ()))
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"The description of the spaces is damaged: {error!r}.") from None
 
     def to_json(self) -> dict[str, Any]:
-        return {"observations": _describe(self.observations), "actions": _describe(self.actions)}
+        return {
+            "observations": _describe(self.observations),
+            "actions": _describe(self.actions),
+            "input_names": list(self.input_names),
+            "output_names": list(self.output_names),
+        }
 
     @property
     def inputs(self) -> int:
@@ -225,6 +241,15 @@ def _mirror(space: Any, role: str, limit: int) -> Space:
     return mirrored
 
 
+def _numbered(space: Space, stem: str) -> list[str]:
+    if space.size > MAX_INPUTS:
+        raise ValueError(f"a space has {space.size:,} numbers")
+    if isinstance(space, Group) and space.keys:
+        parts = zip(space.parts, space.keys, strict=True)
+        return [name for part, key in parts for name in _numbered(part, key)]
+    return [stem] if space.size == 1 else [f"{stem} {index}" for index in range(space.size)]
+
+
 def _describe(space: Space) -> dict[str, Any]:
     if isinstance(space, Group):
         keys = None if space.keys is None else list(space.keys)
@@ -250,7 +275,7 @@ def _check_layout(shape: tuple[int, ...], dtype: str, kinds: str, *fields: tuple
     if not isinstance(dtype, str) or np.dtype(dtype).kind not in kinds:
         raise ValueError(f"{dtype!r} is the wrong type of number")
     whole = all(type(length) is int and length >= 0 for length in shape)
-    if not whole or any(len(field) != math.prod(shape) for field in fields):
+    if not whole or any(len(numbers) != math.prod(shape) for numbers in fields):
         raise ValueError(f"its fields do not have the shape {shape}")
 
 

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from trained import ROBOTS, batch_near, trained_policy
 
-from canter.engines.choose import open_engine
+from canter.engines.choose import Choice, open_engine
 from canter.engines.lanes import LanesEngine
 from canter.engines.lanes.builder import Builder
 from canter.engines.lanes.environment import Environment
@@ -118,11 +118,11 @@ def test_a_kernel_that_disagrees_with_mujoco_is_refused_and_not_cached(monkeypat
 
 def test_auto_falls_back_and_says_why(tmp_path):
     spec, notes = edited_hopper(tmp_path, "<option ", '<option cone="elliptic" '), []
-    with closing(open_engine(spec, "auto", 1, "float32", LINEAR, notes.append)) as engine:
+    with closing(open_engine(Choice(spec, "auto"), 1, notes.append)) as engine:
         assert engine.name == "gymnasium"
     assert "elliptic friction cones" in notes[-1]
     with pytest.raises(UnsupportedError, match=r"elliptic.*auto"):
-        open_engine(spec, "lanes", 1, "float32", LINEAR, notes.append)
+        open_engine(Choice(spec, "lanes"), 1, notes.append)
 
 
 @pytest.mark.parametrize(

@@ -136,13 +136,13 @@ def test_resume_warns_of_another_compile_target(
 def test_resume_asks_for_the_engine_that_the_run_began_on(toy, monkeypatch):
     run, asked = toy.train(iterations=1, engine="auto", precision="float64"), []
 
-    def open_engine(task, choice, workers, precision, network, notify):
-        asked.append((choice, precision))
+    def open_engine(choice, workers, notify):
+        asked.append((choice.engine, choice.precision))
         return toy.engine
 
     monkeypatch.setattr("canter.training.arena.open_engine", open_engine)
     canter.resume(run, iterations=2)
-    assert asked == [("lanes", "float64")]
+    assert asked[0] == ("lanes", "float64")
 
 
 def test_resume_refuses_a_changed_or_missing_model(toy, tmp_path):

@@ -8,12 +8,15 @@ from canter.search.randomness import Stream, draw_deltas, episode_seeds
 seeds = st.integers(0, 2**32 - 1)
 
 
-def test_a_direction_does_not_depend_on_how_many_are_drawn():
-    assert_array_equal(draw_deltas(1, 5, 3, (2, 3)), draw_deltas(1, 5, 40, (2, 3))[:3])
+@given(st.integers(0, 20), st.integers(1, 10), st.integers(0, 9), st.sampled_from([1, 7, 5000]))
+def test_a_direction_does_not_depend_on_which_others_are_drawn(first, count, gap, size):
+    rows = [range(first, first + count), range(first + count + gap, first + 2 * count + gap)]
+    (whole,) = draw_deltas(1, 5, [range(50)], size)
+    assert_array_equal(draw_deltas(1, 5, rows, size), whole[np.array(rows)])
 
 
 def test_directions_are_standard_normal_and_independent_across_seeds_and_iterations():
-    draws = [draw_deltas(seed, i, 100, (10, 10)).ravel() for seed in (0, 1) for i in (0, 1)]
+    draws = [draw_deltas(seed, i, [range(100)], 100).ravel() for seed in (0, 1) for i in (0, 1)]
     # Five standard errors of 10,000 samples.
     assert np.abs(np.mean(draws, axis=1)).max() < 0.05
     assert np.abs(np.cov(draws) - np.eye(4)).max() < 0.071

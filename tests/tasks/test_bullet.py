@@ -48,6 +48,16 @@ def test_the_brisk_step_gives_what_the_stock_one_does(robot):
                 assert ours[2:4] == theirs[2:4]
 
 
+def test_the_cheetah_can_be_made_to_end_on_a_fall_but_never_for_the_referee():
+    with closing(Player(find_task("HalfCheetahBulletEnv-v0", {}), lambda: None)) as player:
+        zeros, seeds = np.zeros((1, 156)), np.zeros(1, np.uint64)
+        limp = Batch(zeros, zeros[:, :26], zeros[:, :26], seeds, 80, end_on_fall=True)
+        cases = limp, replace(limp, end_on_fall=False), replace(limp, refereed=True)
+        fallen, *others = (player.play(batch)[0].length for batch in cases)
+    assert fallen < 80
+    assert others == [80, 80]
+
+
 def test_a_refereed_batch_takes_the_stock_step(monkeypatch):
     monkeypatch.setattr(BriskWalker, "step", lambda *_: pytest.fail("took the shortcut"))
     with closing(Player(find_task("HopperBulletEnv-v0", {}), lambda: None)) as player:

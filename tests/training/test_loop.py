@@ -33,8 +33,8 @@ def test_v2_follows_the_paper_through_several_iterations(toy):
         so_far = np.concatenate(seen) if seen else np.array([[-1.0] * 3, [1.0] * 3])
         assert_allclose([batch.mean[0], 1 / batch.scale[0]], [so_far.mean(0), so_far.std(0)], 1e-10)
         # The batch and the recorded returns are float32.
-        assert_allclose(batch.weights.mean(axis=0), weights, atol=1e-5)
-        deltas = (batch.weights[:8] - batch.weights[8:]) / (2 * 0.25)
+        assert_allclose(batch.policies.mean(axis=0), weights, atol=1e-5)
+        deltas = (batch.policies[:8] - batch.policies[8:]) / (2 * 0.25)
         plus, minus = row["search_returns"]
         kept = sorted(range(8), key=lambda k: max(plus[k], minus[k]))[-4:]
         spread = np.std([*plus[kept], *minus[kept]])
@@ -225,7 +225,7 @@ def test_a_robot_that_learns_only_to_stay_up_is_standing_still(
     toy, caplog, learnt, env_args, still
 ):
     def balance(batch, played):
-        moving = batch.weights.any(axis=1)
+        moving = batch.policies.any(axis=1)
         return {"returns": np.where(moving, learnt, 90.0), "lengths": np.where(moving, 1000, 90)}
 
     toy.engine.tamper = balance
@@ -241,7 +241,7 @@ def test_standing_still_is_called_out_while_there_is_time_to_act(toy, caplog):
 
 def test_a_robot_that_learns_to_fall_is_told_why(toy, caplog):
     def fall(batch, played):
-        lengths = np.where(batch.weights.any(axis=1), 5, 900)
+        lengths = np.where(batch.policies.any(axis=1), 5, 900)
         return {"returns": 1.0 * lengths, "lengths": lengths}
 
     toy.engine.tamper = fall
@@ -287,7 +287,7 @@ def test_a_diverged_episode_never_wins_or_feeds_the_normaliser(toy, caplog):
 
 def test_a_policy_that_always_diverges_is_never_the_best(toy):
     def diverge(batch, played):
-        moving = batch.weights.any(axis=1)
+        moving = batch.policies.any(axis=1)
         return {"diverged": moving} if stream_of(batch) == Stream.SELECTION else {}
 
     toy.engine.tamper = diverge

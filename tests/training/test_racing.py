@@ -1,5 +1,7 @@
 """Several starts in one run, on toy engines."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -76,7 +78,7 @@ def test_each_start_is_its_own_search(toy):
     for start in run.checkpoint.search.starts:
         weights, rows = np.zeros(6), run.metrics[run.metrics["start"] == start.number]
         for batch, (plus, minus) in zip(batches, rows["search_returns"], strict=True):
-            tried = batch.weights.reshape(3, 2, 8, 6)[start.number]
+            tried = batch.policies.reshape(3, 2, 8, 6)[start.number]
             deltas, kept = (tried[0] - tried[1]) / 0.5, np.argsort(np.maximum(plus, minus))[-4:]
             spread = np.std([plus[kept], minus[kept]])
             weights += 0.05 / (4 * spread) * (plus - minus)[kept] @ deltas[kept]
@@ -132,6 +134,18 @@ def test_a_champion_is_evaluated_before_it_sits_out(toy):
     )
     assert later.checkpoint.search.benched.age == 200
     assert (later.result.best_iteration, later.score) == (200, at_the_call.score)
+
+
+def test_challenges_come_at_ages_that_quadruple(toy, early_stalls):
+    run = toy.train(iterations=1, **early_stalls)
+    search, algorithm = run.checkpoint.search, run.manifest.algorithm
+
+    def is_challenged(age):
+        leader = search.leader
+        champion = replace(leader, age=age, form=leader.form._replace(record_age=age))
+        return race.leader_may_leave(algorithm, replace(search, starts=(champion,)))
+
+    assert list(filter(is_challenged, range(1, 300))) == [12, 48, 192]
 
 
 def test_fields_stop_growing(toy, early_stalls):

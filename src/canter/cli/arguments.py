@@ -9,6 +9,8 @@ from typing import Any, Literal, get_args, get_origin
 from canter.settings.model import RESUMABLE, SCORE_EPISODES, SWITCHES, Group, Settings
 
 Parser = argparse.ArgumentParser
+_POSITIONALS = ("task", "tasks", "run", "paths")
+_ALL_SETTINGS = [field.name for field in fields(Settings) if field.metadata]
 
 
 class _Version(argparse.Action):
@@ -41,7 +43,7 @@ def parse_arguments(argv: Sequence[str] | None) -> tuple[str, dict[str, Any]]:
         parser.print_help()
         parser.exit(2 if unknown else 0)
     if unknown:
-        flags = [f"--{key.replace('_', '-')}" for key in arguments if key not in ("task", "run")]
+        flags = [f"--{key.replace('_', '-')}" for key in arguments if key not in _POSITIONALS]
         close = difflib.get_close_matches(unknown[0].partition("=")[0], flags, n=1, cutoff=0.7)
         advice = f"Did you mean {close[0]}?" if close else f"See `canter {name} --help`."
         parser.exit(2, f"error: `canter {name}` does not take {unknown[0]}. {advice}\n")
@@ -54,19 +56,50 @@ def _train(parser: Parser) -> None:
     parser.add_argument("task", nargs="?", metavar="TASK", help="a Gymnasium id, or module:Id")
     parser.add_argument("--config", metavar="FILE", help="settings in TOML; flags win over it")
     _add_env_arg(parser)
-    _add_settings(parser, [field.name for field in fields(Settings) if field.metadata])
+    _add_settings(parser, _ALL_SETTINGS)
+
+
+def _study(parser: Parser) -> None:
+    parser.usage = "canter study TASK... --seeds N [--grid KEY=A,B,C]... [options]"
+    parser.epilog = (
+        "Seeds count up from --seed. --out is the study's folder: if it holds the same study, that "
+        "goes on. Members are not filmed unless you give --videos."
+    )
+    parser.add_argument("tasks", nargs="*", metavar="TASK", help="Gymnasium ids, or module:Id")
+    parser.add_argument("--seeds", type=int, required=True, metavar="N", help="how many seeds")
+    parser.add_argument(
+        "--grid",
+        action="append",
+        default=[],
+        metavar="KEY=A,B,C",
+        help="values to try of a setting, or of env_args.KEY; may be repeated",
+    )
+    parser.add_argument("--config", metavar="FILE", help="settings in TOML; flags win over it")
+    _add_env_arg(parser)
+    _add_settings(parser, _ALL_SETTINGS, with_defaults=False)
+
+
+def _report(parser: Parser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="RUN_OR_STUDY", help="several are compared")
+    parser.add_argument(
+        "--format",
+        default="html",
+        metavar="html|csv|tensorboard",
+        help="the report, or else the metrics (default: %(default)s)",
+    )
+    parser.add_argument("--out", metavar="PATH", help="by default within the folder, if only one")
 
 
 def _resume(parser: Parser) -> None:
     parser.epilog = "Any stop given here replaces all of the run's earlier stops."
-    parser.add_argument("run", metavar="RUN", help="a run folder")
+    parser.add_argument("run", metavar="RUN", help="a run folder, or a study's")
     _add_settings(parser, RESUMABLE, with_defaults=False)
 
 
 def _eval(parser: Parser) -> None:
     parser.add_argument("run", metavar="RUN", help="a run folder, or a policy file")
     parser.add_argument(
-        "--episodes", type=int, default=SCORE_EPISODES, metavar="N", help="(default: %(default)s)"
+        "--episodes", type=int, metavar="N", help=f"(default: the run's, or {SCORE_EPISODES})"
     )
     parser.add_argument("--task", help="a task other than the one it was trained on")
     _add_env_arg(parser)
@@ -117,7 +150,9 @@ def _choices(annotation: object) -> list[str]:
 
 _COMMANDS = {
     "train": ("train a policy, score it and film it", _train),
-    "resume": ("continue a run", _resume),
+    "resume": ("continue a run or a study", _resume),
+    "study": ("train many seeds, and sum them up in a table and a report", _study),
+    "report": ("write the report of a run or a study, or compare several", _report),
     "eval": ("score a policy on fresh episodes of the stock environment", _eval),
     "video": ("film more or longer clips of a run", _video),
     "tasks": ("list the tasks that have presets", lambda parser: None),

@@ -5,12 +5,15 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
+import canter
 from canter import training
-from canter.cli.progress import abbreviate, showing_progress
-from canter.runs import Run, layout
+from canter.cli.progress import showing_progress
+from canter.cli.rows import print_rows
+from canter.runs import Run, folder, layout
 from canter.settings.parse import parse_env_args
 from canter.tasks.names import identify
 from canter.tasks.presets import PRESETS
+from canter.wording import abbreviate
 
 
 def train(env_arg: list[str], as_json: bool, **settings: Any) -> None:
@@ -20,6 +23,11 @@ def train(env_arg: list[str], as_json: bool, **settings: Any) -> None:
 
 
 def resume(run: str, as_json: bool, **settings: Any) -> None:
+    if folder.is_study(run):
+        from canter.cli import studies  # brings in Plotly
+
+        studies.resume(run, as_json, **settings)
+        return
     with showing_progress() as show:
         resumed = training.resume(run, callback=show, **settings)
     _print_run(resumed, as_json)
@@ -33,13 +41,24 @@ def evaluate(run: str, env_arg: list[str], as_json: bool, **options: Any) -> Non
         facts = {"task": score.task, "episodes": episodes, "returns": score.returns.tolist()}
         print(json.dumps({"score": score.mean, "score_std": score.std} | facts))
     else:
-        _print_rows([["score", _describe_score(score.mean, score.std, episodes, score.task)]])
+        print_rows([["score", _describe_score(score.mean, score.std, episodes, score.task)]])
 
 
 def video(run: str, as_json: bool, **options: Any) -> None:
     with showing_progress():
         paths = [str(path) for path in training.make_videos(run, **options)]
     print(json.dumps({"videos": paths}) if as_json else "\n".join(paths))
+
+
+def study(**arguments: Any) -> None:
+    from canter.cli import studies
+
+    studies.study(**arguments)
+
+
+def report(paths: list[str], as_json: bool, **options: Any) -> None:
+    path = str(canter.report(*paths, **options))
+    print(json.dumps({"report": path}) if as_json else path)
 
 
 def tasks(as_json: bool) -> None:
@@ -58,7 +77,7 @@ def tasks(as_json: bool) -> None:
         [str(cell or "") for cell in (task | {"steps": abbreviate(task["steps"])}).values()]
         for task in listed
     ]
-    _print_rows([["task", "engine", "steps", "paper's threshold", "extra"], *rows])
+    print_rows([["task", "engine", "steps", "paper's threshold", "extra"], *rows])
     print("\nAny other Gymnasium id, or module:Id, runs with settings chosen from its sizes.")
 
 
@@ -68,7 +87,8 @@ def _print_run(run: Run, as_json: bool) -> None:
     if as_json:
         facts = asdict(result)
         del facts["score_returns"]
-        print(json.dumps({"run": str(run.path), **facts, "videos": list(map(str, run.videos))}))
+        files = {"videos": list(map(str, run.videos)), "report": run.report and str(run.report)}
+        print(json.dumps({"run": str(run.path), **facts, **files}))
         return
     episodes = len(result.score_returns)
     search = (
@@ -85,22 +105,20 @@ def _print_run(run: Run, as_json: bool) -> None:
     ]
     if run.videos:
         rows.append(["videos", str(run.path / layout.VIDEOS)])
-    _print_rows(rows)
+    if run.report:
+        rows.append(["report", str(run.report)])
+    print_rows(rows)
 
 
 def _describe_score(mean: float, std: float, episodes: int, task: str) -> str:
     return f"{mean:.1f} (standard deviation {std:.1f}) over {episodes} episodes of stock {task}"
 
 
-def _print_rows(rows: list[list[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
-
-
 COMMANDS: dict[str, Callable[..., None]] = {
     "train": train,
     "resume": resume,
+    "study": study,
+    "report": report,
     "eval": evaluate,
     "video": video,
     "tasks": tasks,

@@ -2,9 +2,10 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType
 from rich.live import Live
@@ -12,7 +13,13 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from canter.training.loop import Callback, Progress
+from canter.training.loop import Progress
+from canter.wording import abbreviate
+
+if TYPE_CHECKING:
+    from canter.studies import StudyProgress
+
+    AnyProgress = Progress | StudyProgress
 
 LINE_SECONDS = 5.0
 
@@ -31,9 +38,9 @@ class _Bar:
     """Rich draws this on its own thread, so an iteration pays only for one assignment."""
 
     def __init__(self) -> None:
-        self._latest: Progress | None = None
+        self._latest: AnyProgress | None = None
 
-    def update(self, progress: Progress) -> None:
+    def update(self, progress: "AnyProgress") -> None:
         self._latest = progress
 
     def __rich__(self) -> RenderableType:
@@ -48,14 +55,14 @@ class _Lines:
     def __init__(self) -> None:
         self._due = 0.0
 
-    def update(self, progress: Progress) -> None:
+    def update(self, progress: "AnyProgress") -> None:
         if progress.seconds >= self._due or progress.fraction == 1:
             self._due = progress.seconds + LINE_SECONDS
             print(f"{progress.fraction:4.0%}  {describe(progress)}", file=sys.stderr)
 
 
 @contextmanager
-def showing_progress() -> Iterator[Callback]:
+def showing_progress() -> Iterator[Callable[["AnyProgress"], None]]:
     console = Console(stderr=True)
     logger, handler = logging.getLogger("canter"), _Messages(console)
     logger.setLevel(logging.INFO)
@@ -71,17 +78,14 @@ def showing_progress() -> Iterator[Callback]:
         logger.removeHandler(handler)
 
 
-def describe(progress: Progress) -> str:
+def describe(progress: "AnyProgress") -> str:
+    if not isinstance(progress, Progress):
+        failed = f"{progress.failed} failed  " if progress.failed else ""
+        left = timedelta(seconds=round(progress.remaining_seconds))
+        return f"{progress.ended} of {progress.members} runs  {failed}{left} left"
     left = timedelta(seconds=round(progress.seconds * (1 / progress.fraction - 1)))
     race = f"{progress.starts} starts  " if progress.starts > 1 else ""
     return (
         f"iteration {progress.iteration}  {race}return {progress.best_return:z.0f}  "
         f"{abbreviate(progress.steps / progress.seconds)} steps/s  {left} left"
     )
-
-
-def abbreviate(count: float) -> str:
-    for size, suffix in [(1e9, "G"), (1e6, "M"), (1e3, "k")]:
-        if count >= size:
-            return f"{count / size:.1f}".removesuffix(".0") + suffix
-    return f"{count:.0f}"

@@ -1,9 +1,9 @@
-"""The JSON files of a run: what it is, and what came of it."""
+"""The JSON files: what a run is, what came of it, and which runs make up a study."""
 
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, Any, TypeVar
 
 import pydantic
 
@@ -11,9 +11,9 @@ from canter import archive
 from canter.runs import migrations
 from canter.runs.layout import FORMAT_VERSION
 from canter.runs.metrics import Column
-from canter.runs.provenance import Provenance
 from canter.search.ars import Algorithm
 from canter.settings.model import Settings
+from canter.tasks.provenance import Provenance
 from canter.tasks.stock import TaskSpec
 
 
@@ -47,8 +47,25 @@ class Result:
     starts: int = 1  # begun, in all races
 
 
-Document = TypeVar("Document", Manifest, Result)
-_KINDS = {Manifest: "run", Result: "result"}
+@dataclass(frozen=True)
+class GroupPlan:
+    """One task with one cell of the grid. It has a member for each seed."""
+
+    folder: Annotated[str, pydantic.Field(pattern=r"^\w[\w.,=+-]*$")]  # within the study's
+    cell: dict[str, Any]
+    settings: Settings  # resolved, unless refused
+    refusal: str | None = None  # why no run can have these settings
+
+
+@dataclass(frozen=True)
+class StudyPlan:
+    created: str
+    seeds: list[int]
+    groups: list[GroupPlan]
+
+
+Document = TypeVar("Document", Manifest, Result, StudyPlan)
+_KINDS = {Manifest: "run", Result: "result", StudyPlan: "study"}
 
 
 def encode(document: Document) -> bytes:

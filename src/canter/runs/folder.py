@@ -1,6 +1,7 @@
 """Find a home for a new run, and keep a second writer out of it."""
 
 import itertools
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +15,16 @@ from canter.runs import disk, layout
 DEFAULT_PARENT = Path("runs")
 
 # All that is left of a run that was killed before it began.
-_DEBRIS = {layout.LOCK, layout.MANIFEST + disk.PARTIAL_SUFFIX}
+_DEBRIS = {layout.LOCK, layout.MANIFEST + disk.PARTIAL_SUFFIX, layout.STUDY + disk.PARTIAL_SUFFIX}
+
+
+def is_study(path: str | os.PathLike[str]) -> bool:
+    return (Path(path).expanduser() / layout.STUDY).is_file()
+
+
+def short(path: Path) -> str:
+    """For messages."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def check_vacant(path: Path) -> None:
@@ -27,6 +37,10 @@ def check_vacant(path: Path) -> None:
         raise InputError(f"{path} exists and is not an empty folder. Choose another --out.")
 
 
+def stem(task: str) -> str:
+    return re.sub(r"[^\w.-]", "-", task.rpartition(":")[2])
+
+
 def make(out: Path | None, task: str) -> Path:
     """`out`, or else the first free one of runs/TASK-1, runs/TASK-2 and so on."""
     try:
@@ -34,11 +48,10 @@ def make(out: Path | None, task: str) -> Path:
             out.mkdir(parents=True, exist_ok=True)
             return out
         DEFAULT_PARENT.mkdir(exist_ok=True)
-        stem = re.sub(r"[^\w.-]", "-", task.rpartition(":")[2])
         numbers = itertools.count(1)
         while True:
             with suppress(FileExistsError):
-                (path := DEFAULT_PARENT / f"{stem}-{next(numbers)}").mkdir()
+                (path := DEFAULT_PARENT / f"{stem(task)}-{next(numbers)}").mkdir()
                 return path
     except OSError as error:
         raise InputError(

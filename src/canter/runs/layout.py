@@ -1,4 +1,6 @@
-"""The names within a run folder. Stored runs depend on them."""
+"""The names within a run folder and a study folder. What users have stored depends on them."""
+
+from pathlib import Path
 
 from canter.policy import BEST_POLICY_FILE
 
@@ -11,5 +13,21 @@ RESULT = "result.json"
 BEST_POLICY = BEST_POLICY_FILE
 LAST_POLICY = "last.npz"
 MILESTONES = "milestones"
+REPORT = "report.html"
+METRICS_TABLE = "metrics.csv"
+EVENTS = "tensorboard"
 VIDEOS = "videos"
 LOCK = ".lock"
+
+STUDY = "study.json"
+MEMBERS_TABLE = "members.csv"
+SUMMARY_TABLE = "summary.csv"
+
+
+def member(study: Path, group: str, seed: int) -> Path:
+    return study / group / f"seed-{seed}"
+
+
+def failure(member: Path) -> Path:
+    """Beside the member, which may have failed before it had a folder."""
+    return member.with_name(f"{member.name}.failed.txt")

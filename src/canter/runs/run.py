@@ -1,6 +1,7 @@
 """Read a run folder, finished or not. Reading takes no lock."""
 
 import os
+import re
 from functools import cached_property
 from pathlib import Path
 
@@ -24,6 +25,8 @@ class Run:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
         if not (self.path / layout.MANIFEST).is_file():
+            if (self.path / layout.STUDY).is_file():
+                raise InputError(f"{path} is a study. Name one of the runs in it.")
             fault = f"has no {layout.MANIFEST}" if self.path.exists() else "does not exist"
             raise InputError(f"{path} {fault}. Name a folder that `canter train` made.")
         self.manifest = documents.read(self.path / layout.MANIFEST, Manifest)
@@ -63,7 +66,7 @@ class Run:
         """A record per iteration and start, with the fields of `canter.runs.metrics.Row`."""
         return metrics.read(self.path / layout.METRICS, self.manifest.columns, self._saved[1])
 
-    @property
+    @cached_property
     def evaluations(self) -> NDArray[np.void]:
         """The learning curve: records of `iteration`, `steps`, `mean_return` and `start`."""
         state = self.checkpoint
@@ -79,6 +82,22 @@ class Run:
     @property
     def videos(self) -> list[Path]:
         return sorted((self.path / layout.VIDEOS).glob("*.mp4"))
+
+    @property
+    def clips(self) -> dict[int, Path]:
+        """The videos of single policies, by iteration."""
+        named = ((re.fullmatch(r"iteration-(\d{1,18})", path.stem), path) for path in self.videos)
+        return dict(sorted((int(match[1]), path) for match, path in named if match))
+
+    @property
+    def report(self) -> Path | None:
+        path = self.path / layout.REPORT
+        return path if path.exists() else None
+
+    def _ipython_display_(self) -> None:
+        from canter.analysis.notebook import show_run
+
+        show_run(self)
 
     @cached_property
     def _saved(self) -> tuple[Checkpoint | None, Extent]:

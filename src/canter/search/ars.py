@@ -59,7 +59,7 @@ class Algorithm:
 
 
 def perturb(
-    algorithm: Algorithm, weights: NDArray[np.float64], deltas: NDArray[np.float32]
+    algorithm: Algorithm, weights: NDArray[np.floating], deltas: NDArray[np.float32]
 ) -> NDArray[np.float32]:
     """The (S, 2, N, W) policies to try: (S, W) `weights` plus and minus `noise * deltas`."""
     centres = weights.astype(np.float32)[:, None]

@@ -1,7 +1,7 @@
 """Race several starts, since the gait that ARS settles on is a matter of luck.
 
-The field is halved at ages that double, until one start is left: the champion. Each time that its
-age doubles, it sits out while a larger field races, and whichever showed more promise at the
+The field is halved at ages that double, until one start is left: the champion. At ages that
+quadruple, it sits out while a larger field races, and whichever showed more promise at the
 qualifying age goes on. A champion that stalls retires. Counters alone decide all of this, so no
 stop can change it.
 """
@@ -18,6 +18,7 @@ from canter.search.state import Form, Search, Start
 MEMORY = 8  # recent form looks back over about one part in this many of a start's life
 REAL_GAIN = 0.02  # as a share of all that the start has gained
 YOUNGEST_QUALIFIER = 100  # iterations
+CHALLENGE_RATIO = 4  # at 2, the large later fields would take three quarters of a long run
 
 
 def qualifying_age(algorithm: Algorithm) -> int:
@@ -36,7 +37,7 @@ def line_up(algorithm: Algorithm, newcomer: Callable[[int], Start], search: Sear
         rivals = [search.leader, *([search.benched] if search.benched else [])]
         champion = max(rivals, key=lambda start: start.form.qualified if start.form else 0)
         return replace(search, starts=(champion,), benched=None)
-    if len(search.starts) > 1 and _has_doubled(age, algorithm.heat):
+    if len(search.starts) > 1 and _is_in_series(age, algorithm.heat, 2):
         ahead = search.ranking[: len(search.starts) // 2]
         return replace(search, starts=tuple(start for start in search.starts if start in ahead))
 
@@ -80,11 +81,12 @@ def updated_form(algorithm: Algorithm, start: Start, returns: NDArray[np.float64
 
 
 def _calls_new_race(algorithm: Algorithm, search: Search) -> bool:
-    is_challenged = _has_doubled(search.age, 2 * qualifying_age(algorithm))
+    is_challenged = _is_in_series(search.age, 2 * qualifying_age(algorithm), CHALLENGE_RATIO)
     return algorithm.starts > 1 and (is_challenged or has_stalled(algorithm, search))
 
 
-def _has_doubled(age: int, first: int) -> bool:
-    """Whether the age is `first`, or twice that, or four times, and so on."""
-    times, rest = divmod(age, first)
-    return not rest and times.bit_count() == 1
+def _is_in_series(age: int, first: int, ratio: int) -> bool:
+    """Whether the age is `first`, or `ratio` times that, or `ratio` times that again, and so on."""
+    while first < age:
+        first *= ratio
+    return first == age

@@ -1,6 +1,7 @@
 """Randomness belongs to the work, not the worker: all of it is a function of a few counters."""
 
 import math
+from collections.abc import Sequence
 from enum import IntEnum
 from functools import lru_cache
 
@@ -27,16 +28,21 @@ def start_generator(seed: int, number: int) -> np.random.Generator:
     return np.random.default_rng([seed, Stream.START, number])
 
 
-def draw_deltas(
-    seed: int, iteration: int, directions: int, shape: tuple[int, ...]
-) -> NDArray[np.float32]:
-    """Standard normal directions. Row i is direction i, however many are drawn."""
-    bits, size = np.random.SFC64([seed, Stream.NOISE, iteration]), math.prod(shape)
-    deltas = np.empty((directions, 2, -(-size // 2)), np.float32)
-    rows = max(_CHUNK // size, 1)
-    for first in range(0, directions, rows):
-        _fill_normal(deltas[first : first + rows], bits)
-    return deltas.reshape(directions, -1)[:, :size].reshape(directions, *shape)
+def draw_deltas(seed: int, iteration: int, rows: Sequence[range], size: int) -> NDArray[np.float32]:
+    """Standard normal directions: (ranges, rows in each, size), for rising ranges of equal length.
+
+    A row is the same whichever others are drawn.
+    """
+    bits, pairs = np.random.SFC64([seed, Stream.NOISE, iteration]), -(-size // 2)
+    deltas = np.empty((len(rows), len(rows[0]), 2, pairs), np.float32)
+    chunk, drawn = max(_CHUNK // size, 1), 0
+    for wanted, block in zip(rows, deltas, strict=True):
+        if wanted.start > drawn:
+            bits.random_raw((wanted.start - drawn) * pairs, output=False)
+        for first in range(0, len(block), chunk):
+            _fill_normal(block[first : first + chunk], bits)
+        drawn = wanted.stop
+    return deltas.reshape(*deltas.shape[:2], -1)[..., :size]
 
 
 def _fill_normal(out: NDArray[np.float32], bits: np.random.BitGenerator) -> None:

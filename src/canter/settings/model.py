@@ -19,6 +19,7 @@ SCORE_EPISODES = 100
 MAX_EPISODES = 10_000
 MAX_VIDEOS = 16
 MAX_STARTS = 256
+MAX_SEED = 2**32 - 1
 NO_FLOOR = -1e9
 
 
@@ -67,11 +68,14 @@ class Settings:
         Group.STOP, "TIME", "search time, such as 90s, 10m or 1h30m", parse=units.seconds, gt=0
     )
     target: float | None = _setting(
-        Group.STOP, "SCORE", "a mean return, confirmed by 100 fresh episodes on stock Gymnasium"
+        Group.STOP, "SCORE", "a mean return, confirmed on stock Gymnasium; paper for its threshold"
     )
 
     variant: Literal["brs", "v1", "v1-t", "v2", "v2-t"] | None = _setting(
-        Group.SEARCH, None, "exactly this algorithm of the paper, with its tuning", parse=str.lower
+        Group.SEARCH,
+        None,
+        "exactly this algorithm of the paper, with its tuning; paper for its choice for the task",
+        parse=str.lower,
     )
     learning_rate: float | None = _setting(Group.SEARCH, "X", "step size", gt=0, le=1000)
     noise: float | None = _setting(
@@ -103,6 +107,9 @@ class Settings:
         "the least that a search reward counts for; -1e9 for none",
         ge=NO_FLOOR,
         le=1e9,
+    )
+    end_on_fall: bool | None = _setting(
+        Group.SEARCH, None, "end a search episode when PyBullet's cheetah falls, as its kin do"
     )
 
     starts: int | None = _setting(
@@ -141,7 +148,7 @@ class Settings:
     out: Path | None = _setting(  # noqa: RUF009
         Group.RUN, "DIR", "the run folder; by default a new one in ./runs"
     )
-    seed: int = _setting(Group.RUN, "N", "decides all randomness", 0, ge=0, le=2**32 - 1)
+    seed: int = _setting(Group.RUN, "N", "decides all randomness", 0, ge=0, le=MAX_SEED)
     engine: Literal["auto", "lanes", "gymnasium"] = _setting(
         Group.RUN, None, "the simulator; auto takes the fastest exact one", "auto", str.lower
     )
@@ -150,6 +157,17 @@ class Settings:
     )
     workers: int | None = _setting(
         Group.RUN, "N", "threads or processes; by default one per core", ge=1, le=1024
+    )
+    ray: str | None = _setting(
+        Group.RUN, "ADDRESS", "play on this Ray cluster: its head's HOST:PORT, or auto"
+    )
+    score_episodes: int = _setting(
+        Group.RUN,
+        "N",
+        "stock episodes for the score, and up to 100 for confirming a target",
+        SCORE_EPISODES,
+        ge=2,
+        le=MAX_EPISODES,
     )
     videos: int = _setting(
         Group.RUN, "N", "clips spread over the learning; 0 for none", 3, ge=0, le=MAX_VIDEOS
@@ -168,8 +186,10 @@ class Settings:
         return -math.inf if floor is None or floor == NO_FLOOR else floor
 
 
-SWITCHES = ("bias",)
+SWITCHES = ("bias", "end_on_fall")
 BUDGETS = ("iterations", "steps", "time")
 STOPS = (*BUDGETS, "target")
+# These belong to the machine at hand: they change no result, and a resume does not inherit them.
+VENUE = ("workers", "ray")
 # Nothing here changes what an iteration computes.
-RESUMABLE = (*STOPS, "workers", "videos")
+RESUMABLE = (*STOPS, *VENUE, "videos")

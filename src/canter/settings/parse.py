@@ -31,15 +31,28 @@ _FIELDS = {field.name: field for field in fields(Settings)}
 _VALIDATOR = pydantic.TypeAdapter(Settings)
 
 
-def parse(given: Mapping[str, Any], config: str | os.PathLike[str] | None = None) -> Settings:
-    """Values in `given` win over those in the TOML file `config`. None counts as not given."""
+def gather(
+    given: Mapping[str, Any], config: str | os.PathLike[str] | None = None
+) -> tuple[dict[str, Any], list[str]]:
+    """The values as they were written, by their settings' names, and the problems with the keys.
+
+    Values in `given` win over those in the TOML file `config`. None counts as not given.
+    """
     problems: list[str] = []
     filed = _by_field(_read_toml(Path(config).expanduser()), problems) if config else {}
     values = _by_field(given, problems)
     if isinstance(filed.get("env_args"), dict) and isinstance(values.get("env_args"), dict):
         values["env_args"] = filed["env_args"] | values["env_args"]
-    values = filed | values
+    return filed | values, problems
 
+
+def parse(given: Mapping[str, Any], config: str | os.PathLike[str] | None = None) -> Settings:
+    return validate(*gather(given, config))
+
+
+def validate(values: Mapping[str, Any], problems: list[str]) -> Settings:
+    """Of what `gather` gave."""
+    problems = problems.copy()
     readable = {}
     for name, value in values.items():
         try:
@@ -69,11 +82,11 @@ def parse_env_args(pairs: Iterable[str]) -> dict[str, Any]:
             raise InputError(
                 f"--env-arg takes KEY=VALUE, such as ctrl_cost_weight=0, not {pair!r}."
             )
-        arguments[key] = _literal(text)
+        arguments[key] = literal(text)
     return arguments
 
 
-def _literal(text: str) -> Any:
+def literal(text: str) -> Any:
     try:
         value = ast.literal_eval(_Words().visit(ast.parse(text, mode="eval")))
     except (SyntaxError, TypeError, ValueError):

@@ -24,11 +24,11 @@ AT_LIMIT = np.float32(0.99)  # of the way from the middle of a joint's range to 
 
 
 class BriskWalker(gymnasium.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: Env) -> None:
+    def __init__(self, env: Env, end_on_fall: bool = False) -> None:
         import pybullet
 
         super().__init__(env)
-        self._bullet = pybullet
+        self._bullet, self._end_on_fall = pybullet, end_on_fall
         self._stock: Any = env.unwrapped
 
     def reset(
@@ -73,13 +73,9 @@ class BriskWalker(gymnasium.Wrapper[Any, Any, Any, Any]):
         costs = stock.electricity_cost * power + stock.stall_torque_cost * math.hypot(*efforts) ** 2
         at_limits = sum(abs(position) > float(AT_LIMIT) for position in rounded[::2])
         reward = stock._alive + stock.potential - before + costs / len(efforts)
-        return (
-            observation,
-            reward + stock.joints_at_limit_cost * at_limits,
-            stock._isDone(),
-            False,
-            {},
-        )
+        reward += stock.joints_at_limit_cost * at_limits
+        has_ended = stock._isDone() or (self._end_on_fall and stock._alive < 0)
+        return observation, reward, has_ended, False, {}
 
     def _motion(self) -> tuple[list[float], float]:
         """What the robot senses of its torso, and how far it is from its target."""

@@ -23,6 +23,7 @@ class Tuning:
     heat: int = 10
     alive_shift: float | None = None  # in place of the whole alive bonus
     reward_floor: float | None = None
+    end_on_fall: bool | None = None
     inputs: tuple[int, int] | None = None  # so many, if the observation has the second number
     hidden: int = 0
     bias: bool = False
@@ -137,11 +138,22 @@ PRESETS = {
     ),
     # PyBullet. Its robots have no springs, so even standing takes the constant torque of a bias.
     "HalfCheetahBulletEnv": Preset(
-        # If a knee on the floor costs the full 2 a step, the cheetah never dares to move.
+        # Left to go on after a fall, it learns to push itself along on its chest.
         default=Tuning(
-            0.04, 0.1, 16, 6, final_top=8, first_length=120, warmup=900, reward_floor=-1, bias=True
+            0.04,
+            0.1,
+            16,
+            6,
+            final_top=8,
+            first_length=200,
+            warmup=800,
+            starts=4,
+            heat=60,
+            reward_floor=0,
+            end_on_fall=True,
+            bias=True,
         ),
-        steps=1_500_000,
+        steps=2_000_000,
         alive_bonus=1.0,
         solved=_BEYOND_STANDING,
     ),

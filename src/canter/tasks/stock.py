@@ -6,9 +6,10 @@ import inspect
 import pickle
 import re
 import sys
+import threading
 import warnings
-from collections.abc import Callable
-from contextlib import nullcontext, redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
@@ -27,6 +28,7 @@ from canter.tasks.suite.names import NAMESPACE, SUITE_IDS
 DEFAULT_EPISODE_LENGTH = 1000
 BULLET_MODULE = "pybullet_envs_gymnasium"
 _EXTRAS = {BULLET_MODULE: extras.BULLET, **dict.fromkeys(suite.MODULES, extras.DM_CONTROL)}
+_QUIET = threading.RLock()
 
 Env = gymnasium.Env[Any, Any]
 
@@ -75,7 +77,7 @@ def make_env(spec: TaskSpec, render_mode: str | None = None, *, time_limit: bool
     hush_mujoco()
     kwargs = spec.kwargs if render_mode is None else spec.kwargs | {"render_mode": render_mode}
     try:
-        with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
+        with _quietly():
             if spec.id in SUITE_IDS:
                 kwargs = suite.arguments(kwargs, time_limit)
             env = gymnasium.make(
@@ -108,7 +110,7 @@ def import_registrations(module: str) -> None:
         sys.path.append(str(Path.cwd()))
     care = suite.importing() if module in suite.MODULES else nullcontext()
     try:
-        with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr), care:
+        with _quietly(), care:
             importlib.import_module(module)
     except (Exception, SystemExit) as error:
         missing = isinstance(error, ModuleNotFoundError)
@@ -149,6 +151,13 @@ def unpack(packed: bytes) -> TaskSpec:
     if registered is not None:
         gymnasium.registry[registered.id] = registered
     return cast(TaskSpec, spec)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Both changes are to the whole process, so threads must take turns to undo them rightly."""
+    with _QUIET, warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
+        yield
 
 
 def _cannot_travel(error: Exception) -> str:

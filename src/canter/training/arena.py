@@ -1,6 +1,7 @@
 """Where a run's episodes are played: the search engine, and stock Gymnasium as the referee."""
 
 import logging
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
@@ -9,39 +10,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from canter.engines.base import Batch, Engine, Episodes
-from canter.engines.choose import open_engine
+from canter.engines.choose import Choice, open_engine
+from canter.engines.crews import Cluster, Crew, CrewEngine
 from canter.engines.gymnasium import GymnasiumEngine
 from canter.home import core_count
 from canter.policy import Policy
 from canter.settings.model import Settings
 from canter.tasks.stock import TaskSpec, episode_length
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(__package__)
 
 
 class Arena(ExitStack):
-    """Each engine starts on first use, and closes with the arena."""
+    """Each engine starts on first use, and closes with the arena.
 
-    def __init__(self, settings: Settings) -> None:
+    With a crew, or a Ray address in the settings, the episodes are played on those cores.
+    """
+
+    def __init__(self, settings: Settings, crew: Crew | None = None) -> None:
         super().__init__()
         self.settings = settings
         self.task = TaskSpec(settings.task, settings.env_args)
         self.full_length = episode_length(self.task)
         self.workers = settings.workers or core_count()
+        self._given_crew = crew
 
     @cached_property
     def engine(self) -> Engine:
-        settings = self.settings
-        engine = open_engine(
-            self.task, settings.engine, self.workers, settings.precision, settings.network, log.info
-        )
-        return self.enter_context(closing(engine))
+        return self._open(Choice.of(self.settings), log.info)
 
     @cached_property
     def referee(self) -> Engine:
         if "engine" in vars(self) and self.is_stock:
             return self.engine
-        return self.enter_context(closing(GymnasiumEngine(self.task, self.workers)))
+        return self._open(Choice(self.task), lambda _: None)
 
     @property
     def is_stock(self) -> bool:
@@ -50,7 +52,17 @@ class Arena(ExitStack):
 
     def play(self, policy: Policy, seeds: NDArray[np.uint64], refereed: bool = False) -> Episodes:
         """Full-length episodes of one policy, with the task's own rewards."""
-        weights = np.broadcast_to(policy.weights, (len(seeds), policy.weights.size))
-        batch = Batch(weights, policy.mean, policy.scale, seeds, self.full_length)
+        batch = Batch(policy.weights, policy.mean, policy.scale, seeds, self.full_length)
         batch = replace(batch, network=policy.network, refereed=refereed)
         return (self.referee if refereed else self.engine).play(batch)
+
+    @cached_property
+    def _crew(self) -> Crew | None:
+        if self._given_crew or not self.settings.ray:
+            return self._given_crew
+        return self.enter_context(closing(Cluster(self.settings.ray)))
+
+    def _open(self, choice: Choice, notify: Callable[[str], None]) -> Engine:
+        if self._crew:
+            return CrewEngine(self._crew, choice, notify)
+        return self.enter_context(closing(open_engine(choice, self.workers, notify)))

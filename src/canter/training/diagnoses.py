@@ -9,7 +9,7 @@ from canter.search import race
 from canter.tasks.presets import PRESETS
 from canter.training.iteration import Outcome
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(__package__)
 
 STANDING_MARGIN = 0.1  # of the baseline; an ant gains some 7% in its first two iterations
 # By this share of its budget, and this iteration, a robot should be on the move.

@@ -15,9 +15,10 @@ from canter.settings.model import MAX_VIDEOS, Settings
 from canter.settings.parse import parse
 from canter.training import selection
 from canter.training.arena import Arena
+from canter.training.reporting import write_report
 from canter.video import Filming, Take, film
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(__package__)
 
 FIRST_GAIN = 0.01  # share of the whole gain on zero action at which a robot starts to flail
 
@@ -42,9 +43,11 @@ def make_videos(
             raise InputError(f"{path} has no policy to film yet. Run `canter resume` on it first.")
         filming = _start(run.path, settings, run.checkpoint, seconds)
         try:
-            return filming.wait()
+            made = filming.wait()
         finally:
             filming.cancel()
+        write_report(run.path)
+        return made
 
 
 @contextmanager

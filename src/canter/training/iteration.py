@@ -13,7 +13,8 @@ from canter.errors import RunError
 from canter.runs.documents import Manifest
 from canter.search import ars, race
 from canter.search.normalizer import Normalizer
-from canter.search.randomness import Stream, draw_deltas, episode_seeds, start_generator
+from canter.search.proposal import Proposal
+from canter.search.randomness import Stream, episode_seeds, start_generator
 from canter.search.state import Search, Start
 from canter.spaces import Spaces
 
@@ -35,19 +36,13 @@ def newcomer(manifest: Manifest, spaces: Spaces, number: int) -> Start:
 
 def iterate(engine: Engine, manifest: Manifest, search: Search) -> tuple[Search, list[Outcome]]:
     """All the starts play in one batch. The outcomes are in the order of the new search's."""
-    algorithm, seed = manifest.algorithm, manifest.settings.seed
+    algorithm = manifest.algorithm
     search = race.line_up(algorithm, partial(newcomer, manifest, engine.spaces), search)
-    shape = len(search.starts), algorithm.directions, search.starts[0].weights.size
-    deltas = draw_deltas(seed, search.iteration, shape[0] * shape[1], shape[2:]).reshape(shape)
     try:
-        episodes = engine.play(_propose(manifest, search, deltas))
-        starts, outcomes = zip(
-            *(
-                _learn(algorithm, *each)
-                for each in zip(search.starts, deltas, episodes.split(shape[0]), strict=True)
-            ),
-            strict=True,
-        )
+        proposal = _propose(manifest, search)
+        episodes = engine.play(_batch(manifest, search, proposal))
+        turns = zip(search.starts, proposal.deltas, episodes.split(len(search.starts)), strict=True)
+        starts, outcomes = zip(*(_learn(algorithm, *turn) for turn in turns), strict=True)
     except FloatingPointError:
         raise RunError(
             f"The numbers overflowed in iteration {search.iteration + 1}. Lower learning_rate, "
@@ -64,8 +59,13 @@ def iterate(engine: Engine, manifest: Manifest, search: Search) -> tuple[Search,
 
 
 @np.errstate(over="raise")
-def _propose(manifest: Manifest, search: Search, deltas: NDArray[np.float32]) -> Batch:
-    """Start by start: its plus episodes, then its minus ones."""
+def _propose(manifest: Manifest, search: Search) -> Proposal:
+    algorithm, seed = manifest.algorithm, manifest.settings.seed
+    centres = np.array([start.weights for start in search.starts]).astype(np.float32)
+    return Proposal(algorithm, seed, search.iteration, centres, range(algorithm.directions))
+
+
+def _batch(manifest: Manifest, search: Search, proposal: Proposal) -> Batch:
     algorithm, settings, starts = manifest.algorithm, manifest.settings, search.starts
     assert settings.alive_shift is not None
     each = 2 * algorithm.directions
@@ -73,9 +73,8 @@ def _propose(manifest: Manifest, search: Search, deltas: NDArray[np.float32]) ->
     if algorithm.shared_resets:
         pairs = seeds.reshape(len(starts), 2, -1)
         pairs[:, 1] = pairs[:, 0]
-    weights = np.array([start.weights for start in starts])
     return Batch(
-        ars.perturb(algorithm, weights, deltas).reshape(len(seeds), -1),
+        proposal,
         np.array([start.normalizer.mean for start in starts]),
         np.array([start.normalizer.scale for start in starts]),
         seeds,
@@ -84,6 +83,7 @@ def _propose(manifest: Manifest, search: Search, deltas: NDArray[np.float32]) ->
         settings.reward_clip or math.inf,
         settings.lowest_reward,
         settings.network,
+        end_on_fall=bool(settings.end_on_fall),
     )
 
 

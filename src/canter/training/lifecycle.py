@@ -8,22 +8,23 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from canter.engines.crews import Crew
 from canter.errors import InputError
 from canter.runs import Run, folder, metrics
 from canter.runs.checkpoint import Checkpoint
 from canter.runs.documents import Manifest, Result
-from canter.runs.provenance import Provenance
 from canter.runs.writer import Writer, write_manifest
-from canter.settings.model import RESUMABLE, SCORE_EPISODES, STOPS, Settings
-from canter.settings.parse import parse
+from canter.settings.model import Settings
 from canter.tasks.names import find_task
+from canter.tasks.provenance import Provenance
 from canter.training import plan
 from canter.training.arena import Arena
 from canter.training.filming import filming_meanwhile
 from canter.training.loop import Callback, met_stop, run_loop
+from canter.training.reporting import write_report
 from canter.training.scoring import check_fit, score
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(__package__)
 
 
 def train(
@@ -38,16 +39,19 @@ def train(
     `settings` have the names of the command line's flags, and win over the TOML file `config`.
     `callback` gets a `Progress` after each iteration, and ends the search by returning True.
     """
-    given = parse({"task": task, **settings}, config)
+    return begin(plan.request({"task": task, **settings}, config), callback)
+
+
+def begin(given: Settings, callback: Callback | None, crew: Crew | None = None) -> Run:
     out = given.out and given.out.expanduser()
     outlined = plan.outline(given)
     if out:
         folder.check_vacant(out)
-    with Arena(outlined) as arena:
+    with Arena(outlined, crew) as arena:
         resolved, algorithm = plan.resolve(outlined, arena.engine.spaces)
         manifest = Manifest(
             datetime.now(UTC).isoformat(timespec="seconds"),
-            replace(resolved, engine=arena.engine.name),  # type: ignore[arg-type]
+            replace(resolved, engine=arena.engine.name, ray=None),  # type: ignore[arg-type]
             algorithm,
             Provenance.here(arena.task, arena.engine.name),
             metrics.columns(algorithm.directions),
@@ -63,9 +67,15 @@ def resume(
     path: str | os.PathLike[str], *, callback: Callback | None = None, **settings: Any
 ) -> Run:
     """Continue a run. Any stop given here replaces all of its earlier stops."""
-    with folder.locked(Run(path).path):
-        run = Run(path)  # again, now that nobody else can change it
-        state, revised = run.checkpoint, _revised(run.settings, settings)
+    return carry_on(Run(path).path, settings, callback)
+
+
+def carry_on(
+    path: Path, changes: dict[str, Any], callback: Callback | None, crew: Crew | None = None
+) -> Run:
+    with folder.locked(path):
+        run = Run(path)  # only now that nobody else can change it
+        state, revised = run.checkpoint, plan.revise(run.settings, changes)
         if state:
             revised = plan.with_budget(revised, state.last.spaces)
         manifest = replace(run.manifest, settings=revised)
@@ -76,35 +86,39 @@ def resume(
                 f"steps or {state.seconds:.1f} s."
             )
             Writer(run).save(state, [])  # restores a policy file that was lost
+            if not run.report:
+                write_report(run.path)
             return run
         _check_provenance(manifest)
-        with Arena(manifest.settings) as arena:
+        with Arena(revised, crew) as arena:
             if state:
                 check_fit(state.last, arena.task, arena.engine.spaces)
-            manifest = replace(manifest, settings=plan.with_budget(revised, arena.engine.spaces))
-            return _complete(arena, run, manifest, callback)
+            stored = replace(plan.with_budget(revised, arena.engine.spaces), ray=None)
+            return _complete(arena, run, replace(manifest, settings=stored), callback)
 
 
 def _complete(arena: Arena, run: Run, manifest: Manifest, callback: Callback | None) -> Run:
     settings, writer, start = manifest.settings, Writer(run), run.checkpoint
     if manifest != run.manifest:
         write_manifest(run.path, manifest)
-    log.info(f"Training {settings.task} in {_short(run.path)}")
+    place = folder.short(run.path)
+    log.info(f"Training {settings.task} in {place}")
     try:
         state, stop = run_loop(arena, manifest, writer, start, callback)
         if settings.target is not None and stop != "target":
             log.warning(f"The run met its stop ({stop}) before the target was confirmed.")
         with filming_meanwhile(run.path, settings, state):
             writer.finish(state, _result(arena, settings, state, stop))
+        write_report(run.path)
     except BaseException as error:
-        error.add_note(f"Continue the run with: canter resume {shlex.quote(_short(run.path))}")
+        error.add_note(f"Continue the run with: canter resume {shlex.quote(place)}")
         raise
     return Run(run.path)
 
 
 def _result(arena: Arena, settings: Settings, state: Checkpoint, stop: str) -> Result:
-    log.info(f"Scoring {SCORE_EPISODES} fresh episodes on stock Gymnasium.")
-    scored = score(arena, state.best.policy, settings.seed)
+    log.info(f"Scoring {settings.score_episodes} fresh episodes on stock Gymnasium.")
+    scored = score(arena, state.best.policy, settings.seed, settings.score_episodes)
     return Result(
         task=settings.task,
         engine=settings.engine,
@@ -122,19 +136,6 @@ def _result(arena: Arena, settings: Settings, state: Checkpoint, stop: str) -> R
     )
 
 
-def _revised(stored: Settings, given: dict[str, Any]) -> Settings:
-    given = {name: value for name, value in given.items() if value is not None}
-    if fixed := [name for name in given if name not in RESUMABLE]:
-        raise InputError(
-            f"A resumed run cannot change {', '.join(fixed)}; only {', '.join(RESUMABLE)}. "
-            "Train a new run for that."
-        )
-    parsed = parse({"task": stored.task, **given})
-    # The number of workers belongs to the machine, so it is not carried over.
-    changed = {"workers", *given, *(STOPS if given.keys() & STOPS else ())}
-    return replace(stored, **{name: getattr(parsed, name) for name in changed})
-
-
 def _check_provenance(manifest: Manifest) -> None:
     task = find_task(manifest.task.id, manifest.task.kwargs)
     here = Provenance.here(manifest.task, manifest.settings.engine)
@@ -148,7 +149,3 @@ def _check_provenance(manifest: Manifest) -> None:
             f"Since this run began, {'; '.join(changes)}. It goes on, but may not match an "
             "unbroken run bit for bit."
         )
-
-
-def _short(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -19,7 +19,7 @@ from canter.training.arena import Arena
 from canter.training.diagnoses import Diagnoses
 from canter.training.iteration import Outcome, iterate, newcomer
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(__package__)
 
 SAVE_SECONDS = 2.0
 

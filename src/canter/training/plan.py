@@ -1,12 +1,17 @@
 """Fill in what the user left open, from the task's preset or else from its sizes."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
+from typing import Any
 
 from canter.errors import InputError
 from canter.search.ars import VARIANTS, Algorithm
-from canter.settings.model import BUDGETS, MAX_STARTS, Settings
+from canter.settings.model import BUDGETS, MAX_STARTS, RESUMABLE, STOPS, VENUE, Settings
+from canter.settings.parse import gather, validate
 from canter.spaces import Spaces
 from canter.tasks.names import find_task
+from canter.tasks.names import resolve as resolve_name
 from canter.tasks.presets import PRESETS, Preset, Tuning, from_sizes
 from canter.tasks.stock import TaskSpec, episode_length
 
@@ -15,6 +20,38 @@ MAX_BATCH_WEIGHTS = 2**28  # 1 GiB of float32
 MAX_START_WEIGHTS = 2**23  # and every start, with its normaliser
 MAX_BATCH_EPISODES = 2**17
 MOST_FIELD_GROWTH = 8
+
+
+def request(given: Mapping[str, Any], config: str | os.PathLike[str] | None = None) -> Settings:
+    """What the user asked for, with the word `paper` looked up for the task."""
+    values, problems = gather(given, config)
+    asked = [name for name in ("target", "variant") if _is_paper(values.get(name))]
+    settings = validate({key: values[key] for key in values if key not in asked}, problems)
+    if not asked:
+        return settings
+    task = resolve_name(settings.task, settings.env_args)[0]
+    preset = PRESETS.get(task.name)
+    if not (preset and preset.threshold):
+        known = ", ".join(name for name, preset in PRESETS.items() if preset.threshold)
+        raise InputError(
+            f"{asked[0]} = 'paper', but the paper has only {known}. "
+            f"Give the {asked[0]} for {task.id} yourself."
+        )
+    papers = {"target": preset.threshold, "variant": "v2-t" if preset.normalize else "v1"}
+    return validate(values | {name: papers[name] for name in asked}, [])
+
+
+def revise(stored: Settings, given: Mapping[str, Any]) -> Settings:
+    """For a resume. Any stop given replaces all of the earlier ones."""
+    given = {name: value for name, value in given.items() if value is not None}
+    if fixed := [name for name in given if name not in RESUMABLE]:
+        raise InputError(
+            f"A resumed run cannot change {', '.join(fixed)}; only {', '.join(RESUMABLE)}. "
+            "Train a new run for that."
+        )
+    parsed = request({"task": stored.task, **given})
+    changed = {*VENUE, *given, *(STOPS if given.keys() & STOPS else ())}
+    return replace(stored, **{name: getattr(parsed, name) for name in changed})
 
 
 def outline(given: Settings) -> Settings:
@@ -39,6 +76,7 @@ def resolve(outlined: Settings, spaces: Spaces) -> tuple[Settings, Algorithm]:
         **{name: value for name, value in asdict(algorithm).items() if name in names},
         alive_shift=shift,
         reward_floor=_reward_floor(outlined, tuning),
+        end_on_fall=tuning.end_on_fall if outlined.end_on_fall is None else outlined.end_on_fall,
         inputs=_inputs(outlined, tuning, spaces),
     )
     return with_budget(settings, spaces), algorithm
@@ -49,6 +87,10 @@ def with_budget(settings: Settings, spaces: Spaces) -> Settings:
     if any(getattr(settings, name) for name in BUDGETS):
         return settings
     return replace(settings, steps=_preset(settings, spaces).steps)
+
+
+def _is_paper(value: object) -> bool:
+    return isinstance(value, str) and value.strip().lower() == "paper"
 
 
 def _preset(settings: Settings, spaces: Spaces) -> Preset:

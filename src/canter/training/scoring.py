@@ -20,7 +20,7 @@ from canter.tasks.names import find_task
 from canter.tasks.stock import TaskSpec
 from canter.training.arena import Arena
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(__package__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Score:
         return float(self.returns.std())
 
 
-def score(arena: Arena, policy: Policy, seed: int, episodes: int = SCORE_EPISODES) -> Score:
+def score(arena: Arena, policy: Policy, seed: int, episodes: int) -> Score:
     played = arena.play(policy, episode_seeds(seed, Stream.SCORE, episodes), refereed=True)
     if played.diverged.any():
         log.warning(
@@ -50,26 +50,27 @@ def score(arena: Arena, policy: Policy, seed: int, episodes: int = SCORE_EPISODE
 def evaluate(
     source: str | os.PathLike[str],
     *,
-    episodes: int = SCORE_EPISODES,
+    episodes: int | None = None,
     task: str | None = None,
     env_args: dict[str, Any] | None = None,
     seed: int | None = None,
     workers: int | None = None,
 ) -> Score:
     """Score a run's best policy, or a policy file. The defaults repeat a run's own score."""
-    if not 1 <= episodes <= MAX_EPISODES:
+    if episodes is not None and not 1 <= episodes <= MAX_EPISODES:
         raise InputError(f"episodes = {episodes}: should be from 1 to {MAX_EPISODES:,}.")
     policy = load(source)
     env_args = env_args or {}
     if Path(source).expanduser().is_dir():
         trained = Run(source).settings
         seed = trained.seed if seed is None else seed
+        episodes = episodes or trained.score_episodes
         env_args = env_args if task else trained.env_args | env_args
     found = find_task(task or policy.task, env_args)
     settings = parse({"task": found.id, "env_args": found.kwargs, "seed": seed, "workers": workers})
     with Arena(settings) as arena:
         check_fit(policy, found, arena.referee.spaces)
-        return score(arena, policy, settings.seed, episodes)
+        return score(arena, policy, settings.seed, episodes or SCORE_EPISODES)
 
 
 def check_fit(policy: Policy, task: TaskSpec, spaces: Spaces) -> None:

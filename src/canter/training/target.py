@@ -15,10 +15,10 @@ from canter.settings.model import SCORE_EPISODES
 from canter.training import selection
 from canter.training.arena import Arena
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(__package__)
 
 SCREEN_EPISODES = 256
-# How far a mean must clear the target, in standard errors of a score. Repeated tests would
+# How far a mean must clear the target, in standard errors of 100 episodes. Repeated tests would
 # otherwise stop on the first lucky one. Screens are stricter, so that confirmations seldom fail.
 SCREEN_MARGIN = 3.0
 CONFIRM_MARGIN = 2.0
@@ -54,7 +54,8 @@ def run_test(arena: Arena, state: Checkpoint, target: float) -> TargetTest:
             wait = min(PATIENCE * cost, int(SCREEN_GROWTH * search.steps))
             return TargetTest(target, search.iteration, False, search.steps + wait)
 
-    episodes = arena.play(policy, seeds[:SCORE_EPISODES], refereed=True)
+    confirming = min(arena.settings.score_episodes, SCORE_EPISODES)
+    episodes = arena.play(policy, seeds[:confirming], refereed=True)
     confirmed = _clears(episodes, target, CONFIRM_MARGIN)
     log.info(
         f"Iteration {search.iteration} averages {episodes.returns.mean():.1f} on stock Gymnasium: "

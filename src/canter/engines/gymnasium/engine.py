@@ -44,8 +44,9 @@ class GymnasiumEngine:
     def play(self, batch: Batch) -> Episodes:
         count, inputs = len(batch.seeds), self.spaces.inputs
         mean, scale = batch.normalizers(np.float64)
+        batch = replace(batch, weights=batch.policies, mean=mean, scale=scale)
         with self._running() as pool:
-            played = self._deal(pool, replace(batch, mean=mean, scale=scale))
+            played = self._deal(pool, batch)
         return Episodes(
             returns=np.array([e.total for e in played], np.float64),
             search_returns=np.array([e.search_total for e in played], np.float64),
@@ -94,7 +95,7 @@ class GymnasiumEngine:
 def _share(batch: Batch, rows: slice) -> Batch:
     return replace(
         batch,
-        weights=batch.weights[rows],
+        weights=batch.policies[rows],
         mean=batch.mean[rows],
         scale=batch.scale[rows],
         seeds=batch.seeds[rows],

@@ -6,8 +6,8 @@ import numpy as np
 
 from canter.engines.base import Batch
 from canter.engines.gymnasium.episode import Episode, play_episode
-from canter.spaces import Spaces
 from canter.tasks.bullet import WALKERS, BriskWalker
+from canter.tasks.labels import labelled_spaces
 from canter.tasks.stock import Env, TaskSpec, episode_length, make_env
 
 _PROBE_STEPS = 100
@@ -21,12 +21,10 @@ class Player:
         self._on_step = on_step
         self._env = make_env(spec, time_limit=False)
         self._reuse: bool | None = None
-        self.spaces = Spaces.of(
-            getattr(self._env, "observation_space", None), getattr(self._env, "action_space", None)
-        )
+        self.spaces = labelled_spaces(spec, self._env)
 
     def play(self, batch: Batch) -> list[Episode]:
-        """Play a batch that has a mean and a scale for each episode."""
+        """Play a batch that has weights, a mean and a scale for each episode."""
         if self._reuse is None:
             self._reuse = not self._carries_state()
         return [
@@ -62,10 +60,11 @@ class Player:
         return not all(map(np.array_equal, first, again))  # type: ignore[arg-type]
 
     def _play(self, env: Env, batch: Batch, index: int) -> Episode:
+        is_brisk = self._spec.id in WALKERS and not batch.refereed
         return play_episode(
-            BriskWalker(env) if self._spec.id in WALKERS and not batch.refereed else env,
+            BriskWalker(env, batch.end_on_fall) if is_brisk else env,
             self.spaces,
-            batch.weights[index],
+            batch.policies[index],
             batch.mean[index],
             batch.scale[index],
             seed=int(batch.seeds[index]),

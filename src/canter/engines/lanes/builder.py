@@ -14,8 +14,8 @@ from canter.jit import cache
 from canter.jit.kernel import Compiled, compile_program
 from canter.jit.target import host
 from canter.physics.support import supported_model
-from canter.spaces import Spaces
 from canter.tasks.catalog import compiled_task, task_class
+from canter.tasks.labels import labelled_spaces
 from canter.tasks.stock import TaskSpec, make_env, simulator_of
 
 PRECISIONS = ("float32", "float64")
@@ -34,7 +34,7 @@ class Builder:
         if simulator is None:
             raise UnsupportedError(f"{spec.id} is not registered as a MuJoCo environment.")
         self.simulator, self.task = simulator, compiled_task(spec, simulator)
-        self.spaces = Spaces.of(self.stock.observation_space, self.stock.action_space)
+        self.spaces = labelled_spaces(spec, self.stock)
         self.dtype, self.target = np.dtype(precision), host()
         self._spec, self._notify, self._has_notified = spec, notify, False
 

@@ -56,7 +56,7 @@ class LanesEngine:
             queue=np.array([0, count], np.int64),
             rules=np.array([batch.episode_length, batch.alive_shift, *batch.reward_bounds], dtype),
             states=starts.astype(dtype),
-            weights=np.ascontiguousarray(batch.weights, dtype),
+            weights=np.ascontiguousarray(batch.policies, dtype),
             mean=mean,
             scale=scale,
             tallies=np.empty((count, len(episodes_kernel.TALLIES)), dtype),
@@ -82,6 +82,7 @@ class LanesEngine:
     def _check(self, compiled: Compiled) -> None:
         reference = referee.play_reference(self._builder, self._network)
         normalizer = np.zeros(self.spaces.inputs), reference.scale
-        batch = Batch(reference.weights, *normalizer, np.empty(0, np.uint64), referee.STEPS)
+        unused_seeds = np.zeros(len(reference.starts), np.uint64)
+        batch = Batch(reference.weights, *normalizer, unused_seeds, referee.STEPS)
         played = self._play(Kernel(compiled, self._builder.target, 1), batch, reference.starts)
         reference.check(np.column_stack([played.observation_mean, played.returns / played.lengths]))

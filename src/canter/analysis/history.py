@@ -1,0 +1,54 @@
+"""What a run's records say of its course, and what there is to measure it against."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from canter.errors import InputError
+from canter.runs import Run
+from canter.settings.model import Settings
+from canter.tasks.presets import PRESETS
+from canter.tasks.stock import TaskSpec
+
+Axis = Literal["steps", "iterations", "episodes", "time"]
+_COLUMNS = {"steps": "steps", "iterations": "iteration", "episodes": "episodes", "time": "seconds"}
+
+
+class Goal(NamedTuple):
+    name: str
+    score: float
+
+
+def goals(settings: Settings) -> list[Goal]:
+    """The run's target first, then the figure that is known for the task as it comes."""
+    preset = None if settings.env_args else PRESETS.get(TaskSpec(settings.task).name)
+    known = []
+    if preset and preset.goal is not None:
+        known = [Goal("paper's threshold" if preset.threshold else "good score", preset.goal)]
+    if settings.target is None or settings.target in [goal.score for goal in known]:
+        return known
+    return [Goal("target", settings.target), *known]
+
+
+def place(run: Run, iterations: NDArray[Any], axis: Axis) -> NDArray[np.float64]:
+    """The run's total on that axis after each of the iterations."""
+    if axis not in _COLUMNS:
+        raise InputError(f"against = {axis!r}: should be one of {', '.join(_COLUMNS)}.")
+    totals = np.append(0.0, run.metrics[_COLUMNS[axis]])
+    return totals[np.searchsorted(run.metrics["iteration"], iterations, side="right")]
+
+
+def evenly(count: int, most: int) -> NDArray[np.intp]:
+    """At most so many indices below `count`, with the first and the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+
+
+def finite(values: NDArray[Any]) -> NDArray[np.float64]:
+    """With NaN, which charts leave out, in place of infinities."""
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def mean_returns(rows: NDArray[np.void]) -> NDArray[np.float64]:
+    with np.errstate(invalid="ignore"):
+        return finite(rows["returns"].mean(axis=(1, 2), dtype=float))

@@ -1,0 +1,114 @@
+"""`report`: choose what to make of some runs and studies, and where to put it."""
+
+import itertools
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from canter.analysis import pages, tables, tensorboard
+from canter.analysis.figures.style import short_names
+from canter.analysis.study import Group, Study
+from canter.errors import InputError
+from canter.runs import Run, disk, folder, layout
+
+MAX_SOURCES = 200
+FORMATS = ("html", "csv", "tensorboard")
+
+Source = Run | Study
+
+
+def report(
+    *paths: str | os.PathLike[str],
+    format: str = "html",
+    out: str | os.PathLike[str] | None = None,
+) -> Path:
+    """Write the report of a run or a study, or a comparison of several. Returns its path.
+
+    `format` may also be `csv` or `tensorboard`, for the metrics.
+    """
+    if (format := format.lower()) not in FORMATS:
+        raise InputError(f"format = {format!r}: should be one of {', '.join(FORMATS)}.")
+    if not 1 <= len(paths) <= MAX_SOURCES:
+        raise InputError(
+            f"A report takes 1 to {MAX_SOURCES} runs or studies, not {len(paths):,}. "
+            "For many runs, make a study."
+        )
+    opened = (Study(path) if folder.is_study(path) else Run(path) for path in paths)
+    sources = list({source.path.resolve(): source for source in opened}.values())
+    target = _given(out, format) if out else _default(sources, format)
+    if format == "tensorboard":
+        _write_events(sources, target)
+    elif format == "csv":
+        _write(target, _table(sources))
+    else:
+        _write(target, _page(sources, target.parent).encode(errors="replace"))
+    if isinstance(study := sources[0], Study) and target == study.path / layout.REPORT:
+        _write(study.path / layout.MEMBERS_TABLE, _table([study]))
+        _write(study.path / layout.SUMMARY_TABLE, tables.rows_to_csv(tables.summary(study.groups)))
+    return target
+
+
+def _page(sources: list[Source], place: Path) -> str:
+    runs = [source for source in sources if isinstance(source, Run)]
+    if len(runs) < len(sources):
+        title = ", ".join(short_names([source.path for source in sources]))
+        return pages.study_page(title, _groups(sources), place)
+    return pages.comparison_page(runs, place) if runs[1:] else pages.run_page(runs[0], place)
+
+
+def _table(sources: list[Source]) -> bytes:
+    match sources:
+        case [Run() as run]:
+            return tables.columns_to_csv(tables.metrics(run))
+    return tables.rows_to_csv(tables.members(_groups(sources)))
+
+
+def _groups(sources: Sequence[Source]) -> list[Group]:
+    groups = []
+    for name, source in zip(short_names([each.path for each in sources]), sources, strict=True):
+        if isinstance(source, Run):
+            groups.append(Group.of_run(source, name))
+        else:
+            groups += [replace(g, source=name) if sources[1:] else g for g in source.groups]
+    return groups
+
+
+def _write_events(sources: list[Source], target: Path) -> None:
+    paths = []
+    for source in sources:
+        members = source.members if isinstance(source, Study) else []
+        paths += [member.path for member in members if member.result]
+        paths += [source.path] * isinstance(source, Run)
+    if not paths:
+        raise InputError("No member has finished yet, so there is nothing to export.")
+    for name, path in zip(short_names(paths), paths, strict=True):
+        place = target / name.lstrip("/\\").replace(":", "") if paths[1:] else target
+        _write(place / tensorboard.EVENTS_FILE, tensorboard.events(Run(path)))
+
+
+def _given(out: str | os.PathLike[str], format: str) -> Path:
+    """The suffix keeps a slip of the hand from overwriting some other kind of file."""
+    path = Path(out).expanduser().absolute()
+    if format != "tensorboard" and path.suffix.lower() != f".{format}":
+        other = path.suffix.lower()[1:]
+        advice = f"Add --format {other}." if other in FORMATS else f"Name a .{format} file."
+        raise InputError(f"out = {os.fspath(out)!r}, but the format is {format}. {advice}")
+    return path
+
+
+def _default(sources: list[Source], format: str) -> Path:
+    if sources[1:]:
+        suffix = "" if format == "tensorboard" else f".{format}"
+        names = (Path(f"comparison-{n}{suffix}").absolute() for n in itertools.count(1))
+        return next(path for path in names if not path.exists())
+    table = layout.METRICS_TABLE if isinstance(sources[0], Run) else layout.MEMBERS_TABLE
+    return sources[0].path / {"html": layout.REPORT, "csv": table}.get(format, layout.EVENTS)
+
+
+def _write(path: Path, data: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        disk.replace(path, data)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from error

@@ -1,0 +1,57 @@
+"""A run's settings as text: as a table, as differences from other runs, and as a command."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import fields, replace
+
+from canter.runs import Run
+from canter.settings.model import STOPS, SWITCHES, VENUE, Settings
+from canter.settings.parse import literal
+from canter.wording import spell
+
+_FIELDS = [field for field in fields(Settings) if field.metadata and field.name not in VENUE]
+UNSET = "-"
+
+
+def table(settings: Settings) -> dict[str, str]:
+    values = {field.name: getattr(settings, field.name) for field in _FIELDS}
+    values = {"task": settings.task} | {k: v for k, v in values.items() if v is not None}
+    values |= {f"env_args.{key}": value for key, value in settings.env_args.items()}
+    return {name: spell(value) for name, value in values.items()}
+
+
+def differences(all_settings: Sequence[Settings]) -> dict[str, list[str]]:
+    tables = list(map(table, all_settings))
+    rows = {name: [each.get(name, UNSET) for each in tables] for one in tables for name in one}
+    return {name: row for name, row in rows.items() if len(set(row)) > 1}
+
+
+def shared(all_settings: Sequence[Settings]) -> dict[str, str]:
+    differing = differences(all_settings)
+    return {name: text for name, text in table(all_settings[0]).items() if name not in differing}
+
+
+def command(run: Run) -> str:
+    """It names all that a preset chose, so that a later preset cannot change what it does."""
+    settings, result = run.settings, run.result
+    # No clock or callback would stop at the same point again, but a count does.
+    if result and result.stopped in ("time", "callback"):
+        settings = replace(settings, **dict.fromkeys(STOPS) | {"iterations": result.iterations})  # type: ignore[arg-type]
+    elif result and settings.time:
+        settings = replace(settings, time=None, iterations=result.iterations)
+
+    words = ["canter", "train", settings.task]
+    for key, value in settings.env_args.items():
+        is_bare = isinstance(value, str) and literal(value.strip()) == value
+        words += ["--env-arg", f"{key}={value if is_bare else repr(value)}"]
+    for field in _FIELDS:
+        flag, value = field.name.replace("_", "-"), getattr(settings, field.name)
+        if value == field.default:
+            continue
+        if field.name in SWITCHES:
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        elif (text := spell(value)).startswith("-"):  # apart, it could pass for a flag
+            words.append(f"--{flag}={text}")
+        else:
+            words += [f"--{flag}", text]
+    return shlex.join(words)

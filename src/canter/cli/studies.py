@@ -1,0 +1,47 @@
+"""The commands that run a study, and the table that they print."""
+
+import json
+from typing import Any
+
+from canter import studies
+from canter.analysis import Study, tables
+from canter.cli.progress import showing_progress
+from canter.cli.rows import print_rows
+from canter.errors import RunError
+from canter.runs import layout
+from canter.settings.parse import parse_env_args
+from canter.studies.grid import parse_grid
+
+
+def study(
+    tasks: list[str], grid: list[str], env_arg: list[str], as_json: bool, **settings: Any
+) -> None:
+    settings |= {"grid": parse_grid(grid), "env_args": parse_env_args(env_arg) or None}
+    with showing_progress() as show:
+        finished = studies.study(tasks, callback=show, **settings)
+    _conclude(finished, as_json)
+
+
+def resume(path: str, as_json: bool, **settings: Any) -> None:
+    with showing_progress() as show:
+        finished = studies.resume_study(path, callback=show, **settings)
+    _conclude(finished, as_json)
+
+
+def _conclude(study: Study, as_json: bool) -> None:
+    files = {"report": study.path / layout.REPORT, "csv": study.path / layout.MEMBERS_TABLE}
+    if as_json:
+        members = [
+            row | {"run": str(study.path / row["run"])} for row in tables.members(study.groups)
+        ]
+        facts = {"summary": tables.summary(study.groups), "members": members}
+        print(json.dumps({"study": study.path, **files, **facts}, default=str))
+    else:
+        print_rows(tables.summary_text(study.groups))
+        print("\nIn brackets: 95% intervals. Episodes and steps are medians, to the threshold.\n")
+        print_rows([[name, str(path)] for name, path in files.items()])
+    if failed := sum(member.state == "failed" for member in study.members):
+        raise RunError(
+            f"{failed} of {len(study.members)} runs failed. The report gives each cause, and "
+            "`canter resume` tries them again."
+        )

@@ -1,0 +1,178 @@
+"""A study from plan to report: `study` and `resume_study`."""
+
+import logging
+import operator
+import os
+import shlex
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from canter.analysis import Study, report
+from canter.engines.crews import Cluster, Machine
+from canter.errors import InputError
+from canter.home import core_count
+from canter.runs import Run, disk, documents, folder, layout
+from canter.runs.documents import StudyPlan
+from canter.settings.model import MAX_SEED, Settings
+from canter.studies import grid as grids
+from canter.studies.members import Job, train_here, train_on_cluster
+from canter.training import plan
+from canter.training.loop import met_stop
+from canter.wording import counted
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class StudyProgress:
+    """What a callback learns each time that a member ends."""
+
+    ended: int  # members, the failed ones too
+    failed: int
+    members: int
+    seconds: float  # since this call began to train
+    remaining_seconds: float  # at the pace so far
+
+    @property
+    def fraction(self) -> float:
+        return self.ended / self.members
+
+
+StudyCallback = Callable[[StudyProgress], object]
+
+
+def study(
+    *tasks: str | Iterable[str],
+    seeds: int,
+    grid: grids.Grid | None = None,
+    config: str | os.PathLike[str] | None = None,
+    callback: StudyCallback | None = None,
+    **settings: Any,
+) -> Study:
+    """Train each task, with each combination of the grid's values, on `seeds` seeds.
+
+    `settings` are those of `train`: seeds count up from `seed`, and `out` is the study's folder.
+    If that holds the same study, it goes on, with more seeds if asked.
+    """
+    named = [name for task in tasks for name in ([task] if isinstance(task, str) else task)]
+    count = _seed_count(seeds)
+    cells = grids.cells(grid or {}, count * max(len(named), 1))
+    asked = grids.requests(named or [None], cells, settings, config)
+    shared = asked[0][1]
+    if shared.seed + count > MAX_SEED + 1:
+        raise InputError(f"{count} seeds from {shared.seed} would pass {MAX_SEED}. Lower seed.")
+    out = shared.out and shared.out.expanduser()
+    if out and not folder.is_study(out):
+        folder.check_vacant(out)
+    with _crew(shared) as crew:
+        created = datetime.now(UTC).isoformat(timespec="seconds")
+        numbers = list(range(shared.seed, shared.seed + count))
+        planned = StudyPlan(created, numbers, grids.plan_groups(asked, crew))
+        path = folder.make(out, "study").absolute()
+        with folder.locked(path):
+            if folder.is_study(path):
+                planned = _continuing(Study(path), planned)
+            else:
+                folder.check_vacant(path)  # another process may have come first
+            return _complete(path, planned, crew, callback)
+
+
+def resume_study(
+    path: str | os.PathLike[str], *, callback: StudyCallback | None = None, **settings: Any
+) -> Study:
+    """Finish a study, and try its failed members again. Stops given here are every member's."""
+    with folder.locked(Study(path).path):
+        stored = Study(path)  # only now that nobody else can change it
+        revised = [plan.revise(group.settings, settings) for group in stored.plan.groups]
+        groups = [
+            replace(group, settings=replace(new, workers=None, ray=None))
+            for group, new in zip(stored.plan.groups, revised, strict=True)
+        ]
+        with _crew(revised[0]) as crew:
+            return _complete(stored.path, replace(stored.plan, groups=groups), crew, callback)
+
+
+def _complete(
+    path: Path, planned: StudyPlan, crew: Machine | Cluster, callback: StudyCallback | None
+) -> Study:
+    disk.replace(path / layout.STUDY, documents.encode(planned))
+    jobs, total = _unfinished(path, planned), len(planned.groups) * len(planned.seeds)
+    refused = [group for group in planned.groups if group.refusal]
+    for group in refused:
+        log.warning(f"{group.folder} cannot be trained: {group.refusal}")
+    log.info(f"Training {counted(len(jobs), 'run')} of {total:,} in {folder.short(path)}")
+    failed, began = len(refused) * len(planned.seeds), perf_counter()
+    train = train_here if isinstance(crew, Machine) else train_on_cluster
+    try:
+        with closing(train(jobs, crew)) as endings:  # type: ignore[arg-type]
+            for count, (job, failure) in enumerate(endings, 1):
+                _record(job.path, failure)
+                failed += failure is not None
+                seconds, left = perf_counter() - began, len(jobs) - count
+                progress = StudyProgress(
+                    total - left, failed, total, seconds, seconds / count * left
+                )
+                if callback and callback(progress):
+                    break
+        report(path)
+    except BaseException as error:
+        error.add_note(f"Continue the study with: canter resume {shlex.quote(folder.short(path))}")
+        raise
+    return Study(path)
+
+
+def _unfinished(path: Path, planned: StudyPlan) -> list[Job]:
+    jobs = (
+        Job(layout.member(path, group.folder, seed), replace(group.settings, seed=seed))
+        for group in planned.groups
+        for seed in planned.seeds
+        if not group.refusal
+    )
+    return [job for job in jobs if not _is_done(job)]
+
+
+def _is_done(job: Job) -> bool:
+    try:
+        run = Run(job.path)
+        state = run.checkpoint
+        return bool(run.result and state and met_stop(state, job.settings))
+    except InputError:  # not begun; or damaged, which training it will report
+        return False
+
+
+def _record(member: Path, failure: str | None) -> None:
+    if failure is None:
+        layout.failure(member).unlink(missing_ok=True)
+        return
+    log.warning(f"{member.parent.name}/{member.name} failed: {failure}")
+    member.parent.mkdir(exist_ok=True)
+    disk.replace(layout.failure(member), failure.encode(errors="replace"))
+
+
+def _continuing(stored: Study, planned: StudyPlan) -> StudyPlan:
+    seeds = stored.plan.seeds
+    if stored.plan.groups != planned.groups or planned.seeds[: len(seeds)] != seeds:
+        raise InputError(
+            f"{folder.short(stored.path)} holds a study with other tasks, settings or seeds, and "
+            "studies are never overwritten. Continue it with `canter resume`, or choose another "
+            "--out."
+        )
+    return replace(stored.plan, seeds=planned.seeds)
+
+
+def _seed_count(seeds: Any) -> int:
+    if isinstance(seeds, bool) or not hasattr(seeds, "__index__") or seeds < 1:
+        raise InputError(f"seeds = {seeds!r}: should be how many seeds to train, such as 10.")
+    return operator.index(seeds)
+
+
+@contextmanager
+def _crew(settings: Settings) -> Iterator[Machine | Cluster]:
+    crew = Cluster(settings.ray) if settings.ray else Machine(settings.workers or core_count())
+    with closing(crew):
+        yield crew

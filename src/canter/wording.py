@@ -1,0 +1,28 @@
+"""Numbers and settings as people read them."""
+
+import math
+
+
+def abbreviate(count: float) -> str:
+    for size, suffix in [(1e9, "G"), (1e6, "M"), (1e3, "k")]:
+        if count >= size:
+            return f"{count / size:.1f}".removesuffix(".0") + suffix
+    return f"{count:.0f}"
+
+
+def figure(value: float) -> str:
+    """A return, to about four digits."""
+    if not math.isfinite(value):
+        return str(value)
+    return f"{value:z.{0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 2}f}"
+
+
+def spell(value: object) -> str:
+    """A setting's value, as it would be typed."""
+    if isinstance(value, bool) or value is None:
+        return str(value).lower()
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

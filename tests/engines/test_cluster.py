@@ -1,0 +1,136 @@
+"""A real Ray cluster of two nodes. Those tests that start one run only under .ci/isolated."""
+
+import os
+import socket
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from toy import assert_same_run
+from two_nodes import is_isolated, two_nodes
+
+import canter
+from canter import InputError, RunError
+from canter.cli import main
+from canter.engines.crews import Cluster
+
+BRIEF = {"videos": 0, "score_episodes": 6}
+HOPPER = {"iterations": 14, "starts": 3, "heat": 4, **BRIEF}
+DRIFT = "odd_envs:Odd/Drift-v0"
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    if not is_isolated():
+        pytest.skip("starts Ray, so it runs only as `.ci/isolated uv run --no-sync pytest`")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), os.pathsep)  # for odd_envs
+        with two_nodes() as cluster:
+            yield cluster
+
+
+@pytest.fixture
+def joined(cluster):
+    """One connection for several runs, as a program that uses Ray itself would have."""
+    import ray
+
+    ray.init(cluster.address, log_to_driver=False)
+    yield ray
+    ray.shutdown()
+
+
+def kill_a_busy_node(ray, cluster):
+    """From another thread, once both cores have work. Returns that thread."""
+
+    def kill():
+        while ray.available_resources().get("CPU", 0) > 0:
+            time.sleep(0.01)
+        cluster.remove_node(*cluster.worker_nodes, allow_graceful=False)
+
+    killer = threading.Thread(target=kill, daemon=True)
+    killer.start()
+    return killer
+
+
+def test_the_command_line_gives_the_local_bits_and_stores_no_address(cluster, capsys):
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in HOPPER.items()]
+    assert main(["train", "Hopper-v5", "--out=run", "--ray", cluster.address, *flags]) == 0
+    assert "Joined a Ray cluster of 2 cores" in capsys.readouterr().err
+    assert_same_run(canter.Run("run"), canter.train("Hopper-v5", **HOPPER))
+    assert cluster.address not in Path("run", "run.json").read_text()
+
+
+def test_any_engine_runs_there_and_its_errors_come_back_plainly(cluster, joined):
+    settings = {"iterations": 2, "directions": 5, "hidden": 3, **BRIEF}
+    begun = canter.train(DRIFT, **settings | {"iterations": 1})
+    remote = canter.resume(begun, iterations=2, ray=cluster.address)
+    assert remote.result.engine == "gymnasium"
+    assert_same_run(remote, canter.train(DRIFT, **settings))
+    with pytest.raises(RunError, match=r"^On the node \S+: The environment raised KeyError"):
+        canter.train(DRIFT, env_args={"fault": "raise"}, ray=cluster.address, **settings)
+    assert joined.is_initialized()
+
+
+def test_a_node_that_dies_in_mid_iteration_costs_only_time(cluster, joined, monkeypatch):
+    settings = {"iterations": 1, "directions": 4000, "starts": 1, "episode_length": 1000, **BRIEF}
+    play, killers, outlived = Cluster.play, [], []
+
+    def play_and_lose_a_node(self, choice, shares):
+        if killers or len(shares[0].seeds) < 1000:
+            return play(self, choice, shares)
+        killers.append(kill_a_busy_node(joined, cluster))
+        played = play(self, choice, shares)
+        outlived.append(not cluster.worker_nodes)
+        return played
+
+    monkeypatch.setattr(Cluster, "play", play_and_lose_a_node)
+    try:
+        remote = canter.train("HalfCheetah-v5", ray=cluster.address, **settings)
+    finally:
+        cluster.add_node()
+    assert outlived == [True]
+    assert_same_run(remote, canter.train("HalfCheetah-v5", **settings))
+
+
+def test_a_study_sends_whole_members_and_outlives_a_node(cluster, joined):
+    settings = {"grid": {"noise": [0.02, 0.04]}, **HOPPER}
+    canter.study("Hopper-v5", seeds=1, out="there", **settings | {"iterations": 5})
+    killer = kill_a_busy_node(joined, cluster)
+    try:
+        canter.resume_study("there", iterations=14, ray=cluster.address)
+        there = canter.study("Hopper-v5", seeds=2, out="there", ray=cluster.address, **settings)
+        killer.join(5)
+        assert not cluster.worker_nodes
+    finally:
+        cluster.add_node()
+    here = canter.study("Hopper-v5", seeds=2, out="here", **settings)
+    for remote, local in zip(there.members, here.members, strict=True):
+        assert_same_run(remote.run, local.run)
+        assert remote.run.report
+
+
+@pytest.mark.parametrize("address", ["local", "somewhere", "ray://127.0.0.1:1", "127.0.0.1:99999"])
+def test_an_address_that_is_none_is_refused(address):
+    with pytest.raises(InputError, match="HOST:PORT"):
+        canter.train("Hopper-v5", ray=address)
+    assert not Path("runs").exists()
+
+
+def test_a_cluster_that_does_not_answer_is_reported():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="No Ray cluster answers"):
+            canter.train("Hopper-v5", ray=f"127.0.0.1:{deaf.getsockname()[1]}")
+
+
+def test_the_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(InputError, match="Install the extra `ray`"):
+        canter.study("Hopper-v5", seeds=2, ray="auto")
