@@ -35,6 +35,12 @@ def test_the_warm_up_by_hand():
     assert [warming.length_at(age) for age in ages] == [200, 400, 600, 1000, 1000]
 
 
+def test_after_the_warm_up_the_step_decays():
+    decaying = replace(V1, warmup=10, decay=5)
+    assert [decaying.learning_rate_at(age) for age in (0, 10, 15, 25)] == [0.6, 0.6, 0.3, 0.15]
+    assert_allclose(step(decaying, 15, DELTAS, RETURNS), step(V1, 15, DELTAS, RETURNS) / 2)
+
+
 def test_a_step_keeps_as_many_directions_as_its_age_says():
     warming = replace(V1, top=1, final_top=2, warmup=10)
     assert_array_equal(step(warming, 0, DELTAS, RETURNS), step(keeping(1), 0, DELTAS, RETURNS))

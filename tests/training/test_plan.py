@@ -116,12 +116,13 @@ def test_the_ant_ignores_its_contact_forces_only_where_they_are_known_to_be(size
     assert (paper.inputs, paper.alive_shift) == (size, 1)
 
 
-@pytest.mark.parametrize("task", ["Ant-v5", "AntBulletEnv-v0", "Pendulum-v1"])
+@pytest.mark.parametrize("task", ["Ant-v5", "HalfCheetahBulletEnv-v0", "Pendulum-v1"])
 def test_the_settings_of_a_version_1_run_take_nothing_from_todays_preset(task):
     old = vars(Run(Path(__file__).parents[1] / "runs" / "version-1").settings) | {"task": task}
     settings, algorithm = resolve(spaces=Spaces.of(Box(0, 1, (105,)), Box(-1, 1, (8,))), **old)
     assert (settings.inputs, settings.reward_floor, settings.network) == (105, NO_FLOOR, LINEAR)
     assert (algorithm.starts, algorithm.top_at(999), algorithm.length_at(0)) == (1, 4, 5)
+    assert (algorithm.decay, settings.end_on_fall) == (0, False)
 
 
 def test_a_presets_field_shrinks_to_fit_many_directions():
@@ -141,7 +142,6 @@ def test_an_old_name_runs_the_current_version_with_a_notice(caplog):
         ({"episode_length": 9, "first_length": 10}, "first_length = 10 exceeds episode_length"),
         ({"directions": 10_000, "starts": 100}, "too much memory. Use 6 or fewer"),
         ({"reward_floor": 1, "reward_clip": 1}, "not above reward_floor = 1"),
-        ({"task": "AntBulletEnv-v0", "reward_clip": 0.5}, "the preset's reward_floor = 0.6"),
         ({"inputs": 12}, "Hopper-v5 has only 11 numbers"),
         ({"variant": "v2", "top": 4}, "v2 keeps all 8 directions"),
         ({"variant": "brs", "directions": 6, "top": 2}, "brs keeps all 6 directions"),

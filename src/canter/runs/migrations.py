@@ -15,6 +15,7 @@ def manifest(fields: dict[str, Any]) -> None:
         settings |= plain | {"hidden": 0, "bias": False, "inputs": 0, "reward_floor": NO_FLOOR}
         fields["algorithm"] |= plain | {"most_starts": 1}
         fields["algorithm"]["episode_length"] = settings["episode_length"]
+    fields["settings"].setdefault("end_on_fall", False)  # or a repeat would take today's preset
 
 
 def checkpoint(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:

@@ -44,6 +44,7 @@ class Algorithm:
     starts: int
     most_starts: int  # in any later race
     heat: int  # iterations before a race's first cut
+    decay: int = 0  # iterations after the warm-up in which the step halves; 0 for never
 
     def top_at(self, age: int) -> int:
         """Following only the very best finds a fast gait. Following more makes it reliable."""
@@ -53,6 +54,11 @@ class Algorithm:
         """Short episodes are enough to tell the first steps apart."""
         growth = (self.episode_length - self.first_length) * self._warmth(age)
         return round(self.first_length + growth)
+
+    def learning_rate_at(self, age: int) -> float:
+        """Steps that find a gait are too coarse to polish it."""
+        slowing = max(age - self.warmup, 0) / self.decay if self.decay else 0.0
+        return self.learning_rate / (1 + slowing)
 
     def _warmth(self, age: int) -> float:
         return age / self.warmup if age < self.warmup else 1.0
@@ -87,7 +93,7 @@ def step(
     spread = kept_returns.std() if algorithm.divide_by_spread else 1.0
     if not (spread and gains.any()):
         return None
-    gains *= algorithm.learning_rate / (len(best) * spread)
+    gains *= algorithm.learning_rate_at(age) / (len(best) * spread)
     # Unlike matmul, einsum stays out of BLAS, whose rounding varies with its thread count.
     change: NDArray[np.float64] = np.einsum("d,dw->w", gains, deltas[best])
     return change

@@ -130,6 +130,13 @@ class Settings:
         ge=1,
         le=1_000_000,
     )
+    decay: int | None = _setting(
+        Group.RACE,
+        "N",
+        "iterations after the warm-up in which learning_rate falls to half; 0 for never",
+        ge=0,
+        le=10**6,
+    )
 
     hidden: int | None = _setting(
         Group.POLICY, "N", "ReLU units in one hidden layer; 0 for a linear policy", ge=0, le=128

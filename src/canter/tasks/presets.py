@@ -19,9 +19,9 @@ class Tuning:
     final_top: int | None = None
     first_length: int | None = None
     warmup: int = 100
+    decay: int = 0
     starts: int = 1
     heat: int = 10
-    alive_shift: float | None = None  # in place of the whole alive bonus
     reward_floor: float | None = None
     end_on_fall: bool | None = None
     inputs: tuple[int, int] | None = None  # so many, if the observation has the second number
@@ -99,6 +99,7 @@ PRESETS = {
             final_top=32,
             first_length=150,
             warmup=500,
+            decay=150,
             starts=8,
             heat=15,
             bias=True,
@@ -137,6 +138,7 @@ PRESETS = {
         solved=800,
     ),
     # PyBullet. Its robots have no springs, so even standing takes the constant torque of a bias.
+    # With a floor of 0, standing and falling count for nothing, so only moving on is learnt.
     "HalfCheetahBulletEnv": Preset(
         # Left to go on after a fall, it learns to push itself along on its chest.
         default=Tuning(
@@ -164,7 +166,6 @@ PRESETS = {
         solved=_BEYOND_STANDING,
     ),
     "Walker2DBulletEnv": Preset(
-        # Standing and falling count for nothing, so only moving on is learnt.
         default=Tuning(
             0.04,
             0.1,
@@ -183,16 +184,7 @@ PRESETS = {
     ),
     "AntBulletEnv": Preset(
         default=Tuning(
-            0.03,
-            0.06,
-            16,
-            6,
-            final_top=8,
-            first_length=100,
-            warmup=900,
-            alive_shift=0,
-            reward_floor=0.6,
-            bias=True,
+            0.04, 0.1, 16, 6, final_top=8, first_length=100, warmup=2500, reward_floor=0, bias=True
         ),
         steps=3_000_000,
         alive_bonus=1.0,

@@ -69,7 +69,7 @@ def resolve(outlined: Settings, spaces: Spaces) -> tuple[Settings, Algorithm]:
     preset = _preset(outlined, spaces)
     tuning = _tuning(outlined, preset)
     algorithm = _algorithm(outlined, tuning, preset.normalize, spaces)
-    shift = _first(outlined.alive_shift, tuning.alive_shift, preset.alive_bonus)
+    shift = _first(outlined.alive_shift, preset.alive_bonus)
     names = {field.name for field in fields(Settings)}
     settings = replace(
         outlined,
@@ -105,10 +105,9 @@ def _first(*choices: float | None) -> float | None:
 def _reward_floor(given: Settings, tuning: Tuning) -> float | None:
     floor = _first(given.reward_floor, tuning.reward_floor)
     if floor is not None and given.reward_clip and floor >= given.reward_clip:
-        whose = "the preset's " if given.reward_floor is None else ""
         raise InputError(
-            f"reward_clip = {given.reward_clip:g} is not above {whose}reward_floor = {floor:g}, so "
-            "all rewards would be equal. Raise reward_clip, or lower reward_floor."
+            f"reward_clip = {given.reward_clip:g} is not above reward_floor = {floor:g}, so all "
+            "rewards would be equal. Raise reward_clip, or lower reward_floor."
         )
     return floor
 
@@ -160,7 +159,14 @@ def _algorithm(given: Settings, tuning: Tuning, normalize: bool, spaces: Spaces)
         starts=starts,
         most_starts=min(fitting, MOST_FIELD_GROWTH * starts),
         heat=given.heat or tuning.heat,
+        decay=_decay(given, tuning),
     )
+
+
+def _decay(given: Settings, tuning: Tuning) -> int:
+    if given.decay is not None:
+        return given.decay
+    return 0 if given.learning_rate else tuning.decay
 
 
 def _tops(given: Settings, tuning: Tuning, directions: int, keeps_top: bool) -> tuple[int, int]:
