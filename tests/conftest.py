@@ -75,7 +75,7 @@ def toy(monkeypatch, tmp_path):
     def open_engine(choice, workers, notify):
         return toy.referee if choice.is_stock else toy.engine
 
-    for user in ("training.arena", "engines.crews.crew"):
+    for user in ("training.arena", "engines.crews.rack"):
         monkeypatch.setattr(f"canter.{user}.open_engine", open_engine)
     monkeypatch.chdir(tmp_path)
     return toy

@@ -136,4 +136,4 @@ def test_the_grid_map_has_each_cells_median_where_it_belongs(toy):
     (cells,) = chart.data
     assert (cells.x, cells.y) == (("0.01", "0.1", "0.5"), ("2", "99"))
     assert list(cells.z[0]) == [np.median(group.scores) for group in study.groups[::2]]
-    assert [note.text for note in chart.layout.annotations] == ["no runs"] * 3
+    assert [note.text for note in chart.layout.annotations] == ["no scores"] * 3

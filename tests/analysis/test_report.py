@@ -76,6 +76,14 @@ def test_the_command_repeats_the_run(toy, settings):
         assert_same_run(again, run)
 
 
+@pytest.mark.parametrize("stops", [{"iterations": 9}, {"target": 10}])
+def test_the_command_repeats_a_search_whose_stops_changed(toy, stops):
+    run = canter.resume(toy.train(iterations=6), **stops)
+    main([*shlex.split(recipe.command(run))[1:], "--out", "again"])
+    assert Run("again").checkpoint.last.to_bytes() == run.checkpoint.last.to_bytes()
+    assert ("same policy bit for bit" in run.report.read_text()) == ("target" not in stops)
+
+
 def test_only_settings_that_differ_are_listed(toy):
     runs = [
         toy.train(iterations=1, noise=0.1, workers=1),
@@ -83,7 +91,7 @@ def test_only_settings_that_differ_are_listed(toy):
     ]
     differences = recipe.differences([run.settings for run in runs])
     assert differences == {"noise": ["0.1", "0.2"], "env_args.g": ["-", "9"]}
-    assert [canter.report(*runs).name for _ in "12"] == ["comparison-1.html", "comparison-2.html"]
+    assert [canter.report(runs).name for _ in "12"] == ["comparison-1.html", "comparison-2.html"]
 
 
 def test_the_csv_has_every_row_and_every_evaluation(toy, capsys):

@@ -113,7 +113,7 @@ def test_a_study_sends_whole_members_and_outlives_a_node(cluster, joined):
     here = canter.study("Hopper-v5", seeds=2, out="here", **settings)
     for remote, local in zip(there.members, here.members, strict=True):
         assert_same_run(remote.run, local.run)
-        assert remote.run.report
+        assert f"<h1>seed-{remote.seed}</h1>" in remote.run.report.read_text()
 
 
 @pytest.mark.parametrize("address", ["local", "somewhere", "ray://127.0.0.1:1", "127.0.0.1:99999"])

@@ -18,8 +18,8 @@ from trained import batch_near, trained_policy
 
 from canter.engines.base import Batch
 from canter.engines.choose import Choice
-from canter.engines.crews import Core, CrewEngine, Machine
-from canter.engines.crews.crew import MOST_OPEN_ENGINES
+from canter.engines.crews import CrewEngine, Machine, Rack
+from canter.engines.crews.rack import ENGINES_A_CORE
 from canter.engines.lanes import LanesEngine
 from canter.errors import RunError
 from canter.search.proposal import Proposal
@@ -128,7 +128,7 @@ def test_a_core_outlives_a_failing_environment():
         assert engine.play(random_batch(engine.spaces, count=5)).returns.tolist() == [10] * 5
 
 
-def test_a_core_keeps_only_its_latest_engines_open(monkeypatch):
+def test_a_rack_keeps_only_its_latest_engines_open(monkeypatch):
     opened = []
 
     def open_engine(*_):
@@ -136,8 +136,8 @@ def test_a_core_keeps_only_its_latest_engines_open(monkeypatch):
         opened[-1].name = "lanes"
         return opened[-1]
 
-    monkeypatch.setattr("canter.engines.crews.crew.open_engine", open_engine)
-    core = Core()
-    for number in [*range(MOST_OPEN_ENGINES), 0, MOST_OPEN_ENGINES]:
-        core.play(replace(TOY, task=TaskSpec(TASK, {"n": number})), [proposed(1, 1)])
+    monkeypatch.setattr("canter.engines.crews.rack.open_engine", open_engine)
+    rack = Rack()
+    for number in [*range(ENGINES_A_CORE), 0, ENGINES_A_CORE]:
+        rack.play(replace(TOY, task=TaskSpec(TASK, {"n": number})), [proposed(1, 1)])
     assert [engine.close.called for engine in opened] == [False, True, False, False, False]

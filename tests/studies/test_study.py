@@ -122,6 +122,39 @@ def test_the_same_command_adds_seeds_and_resume_moves_the_stops(toy):
         assert_same_run(member.run, toy.train(seed=member.seed, iterations=4))
 
 
+def test_members_are_judged_by_the_studys_latest_stops(toy):
+    assert toy.study(seeds=2, target=60, directions=32, workers=1).groups[0].successes == 2
+    (group,) = canter.resume_study("study", target=999, iterations=1).groups
+    assert (group.threshold.score, group.successes, len(group.scores)) == (999, 0, 2)
+    halted = canter.resume_study("study", iterations=99, workers=1, callback=lambda _: True)
+    assert [member.state for member in halted.members] == ["finished", "unfinished"]
+    assert canter.resume_study("study", target=70).groups[0].successes == 2
+
+
+def test_new_stops_would_not_erase_a_grid_of_stops(toy):
+    toy.study(seeds=1, grid={"iterations": [1, 2]})
+    with pytest.raises(InputError, match="grid varies iterations"):
+        canter.resume_study("study", steps=999)
+
+
+def test_a_failed_member_that_was_finished_by_hand_counts(toy):
+    toy.engine.tamper = fail_for(0)
+    (member,) = toy.study(seeds=1, iterations=2).members
+    toy.engine.tamper = None
+    assert member.state == "failed"
+    assert canter.resume(member.path).score == canter.resume_study("study").members[0].score
+
+
+def test_members_that_cannot_share_lanes_do_not_take_turns_with_engines(toy, monkeypatch):
+    opened = []
+    open_engine = canter.engines.crews.rack.open_engine
+    monkeypatch.setattr(
+        "canter.engines.crews.rack.open_engine", lambda *a: opened.append(a) or open_engine(*a)
+    )
+    toy.study(seeds=1, grid={"env_args.n": range(8)}, iterations=20, workers=3)
+    assert len(opened) < 8 * 8  # a few for each member, not one for each of its batches
+
+
 @pytest.mark.parametrize("change", [{"noise": 0.5}, {"seeds": 1}, {"seed": 1}, {"iterations": 3}])
 def test_another_study_never_overwrites_one(toy, change):
     settings = {"seeds": 2, "iterations": 2}

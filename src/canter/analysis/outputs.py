@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,12 +16,13 @@ MAX_SOURCES = 200
 FORMATS = ("html", "csv", "tensorboard")
 
 Source = Run | Study
+Location = str | os.PathLike[str]
 
 
 def report(
-    *paths: str | os.PathLike[str],
+    *paths: Location | Iterable[Location],
     format: str = "html",
-    out: str | os.PathLike[str] | None = None,
+    out: Location | None = None,
 ) -> Path:
     """Write the report of a run or a study, or a comparison of several. Returns its path.
 
@@ -29,13 +30,23 @@ def report(
     """
     if (format := format.lower()) not in FORMATS:
         raise InputError(f"format = {format!r}: should be one of {', '.join(FORMATS)}.")
-    if not 1 <= len(paths) <= MAX_SOURCES:
+    named = [
+        Path(each).expanduser()
+        for path in paths
+        for each in ([path] if isinstance(path, str | os.PathLike) else path)
+    ]
+    if not 1 <= len(named) <= MAX_SOURCES:
         raise InputError(
-            f"A report takes 1 to {MAX_SOURCES} runs or studies, not {len(paths):,}. "
+            f"A report takes 1 to {MAX_SOURCES} runs or studies, not {len(named):,}. "
             "For many runs, make a study."
         )
-    opened = (Study(path) if folder.is_study(path) else Run(path) for path in paths)
-    sources = list({source.path.resolve(): source for source in opened}.values())
+    distinct = dict.fromkeys(path.resolve() for path in named)
+    sources = (Study(path) if folder.is_study(path) else Run(path) for path in distinct)
+    return write(*sources, format=format, out=out)
+
+
+def write(*given: Source, format: str = "html", out: Location | None = None) -> Path:
+    sources = list(given)
     target = _given(out, format) if out else _default(sources, format)
     if format == "tensorboard":
         _write_events(sources, target)
@@ -87,7 +98,7 @@ def _write_events(sources: list[Source], target: Path) -> None:
         _write(place / tensorboard.EVENTS_FILE, tensorboard.events(Run(path)))
 
 
-def _given(out: str | os.PathLike[str], format: str) -> Path:
+def _given(out: Location, format: str) -> Path:
     """The suffix keeps a slip of the hand from overwriting some other kind of file."""
     path = Path(out).expanduser().absolute()
     if format != "tensorboard" and path.suffix.lower() != f".{format}":

@@ -57,6 +57,7 @@ def study_page(title: str, groups: Sequence[Group], folder: Path) -> str:
         "study.html",
         title=title,
         groups=groups,
+        states=[member.state for group in groups for member in group.members],
         tasks=by_task(groups),
         grid_pairs=_grid_pairs,
         link=link,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 
 from canter.runs import Run
-from canter.settings.model import STOPS, SWITCHES, VENUE, Settings
+from canter.settings.model import SWITCHES, VENUE, Settings
 from canter.settings.parse import literal
 from canter.wording import spell
 
@@ -22,7 +22,8 @@ def table(settings: Settings) -> dict[str, str]:
 
 def differences(all_settings: Sequence[Settings]) -> dict[str, list[str]]:
     tables = list(map(table, all_settings))
-    rows = {name: [each.get(name, UNSET) for each in tables] for one in tables for name in one}
+    names = dict.fromkeys(name for each in tables for name in each)
+    rows = {name: [each.get(name, UNSET) for each in tables] for name in names}
     return {name: row for name, row in rows.items() if len(set(row)) > 1}
 
 
@@ -31,14 +32,22 @@ def shared(all_settings: Sequence[Settings]) -> dict[str, str]:
     return {name: text for name, text in table(all_settings[0]).items() if name not in differing}
 
 
+def is_exact(run: Run) -> bool:
+    """Whether `command` also picks the same best policy. Only a target can force that choice."""
+    return not (run.manifest.stops_changed and run.result and run.result.stopped == "target")
+
+
 def command(run: Run) -> str:
-    """It names all that a preset chose, so that a later preset cannot change what it does."""
+    """It names the values that a preset chose, so that it outlasts a retuning."""
     settings, result = run.settings, run.result
-    # No clock or callback would stop at the same point again, but a count does.
-    if result and result.stopped in ("time", "callback"):
-        settings = replace(settings, **dict.fromkeys(STOPS) | {"iterations": result.iterations})  # type: ignore[arg-type]
-    elif result and settings.time:
-        settings = replace(settings, time=None, iterations=result.iterations)
+    # A clock, a callback or a stop that came later would not end it at the same point again.
+    if result and result.stopped == "target" and is_exact(run):
+        count = result.iterations if settings.time else settings.iterations
+        settings = replace(settings, time=None, iterations=count)
+    elif result and (settings.time or result.stopped == "callback" or run.manifest.stops_changed):
+        settings = replace(
+            settings, iterations=result.iterations, steps=None, time=None, target=None
+        )
 
     words = ["canter", "train", settings.task]
     for key, value in settings.env_args.items():

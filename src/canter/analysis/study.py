@@ -16,6 +16,7 @@ from canter.analysis.statistics import Estimate
 from canter.errors import InputError
 from canter.runs import Run, documents, folder, layout
 from canter.runs.documents import GroupPlan, Result, StudyPlan
+from canter.runs.stops import met_stop
 from canter.settings.model import Settings
 from canter.wording import spell
 
@@ -33,9 +34,10 @@ class Member:
     curve: NDArray[np.float64] | None = None
 
     @classmethod
-    def of(cls, run: Run, threshold: Goal | None) -> Self:
-        result, points = run.result, run.evaluations
-        if result is None:
+    def of(cls, run: Run, settings: Settings) -> Self:
+        """Judged by its group's settings, whose stops may be newer than its own."""
+        result, points, threshold = run.result, run.evaluations, _threshold(settings)
+        if not (result and run.checkpoint):
             return cls(run.settings.seed, run.path)
         best = np.maximum.accumulate(points["mean_return"])
         rises = np.append(True, best[1:] > best[:-1])
@@ -43,8 +45,9 @@ class Member:
         curve = np.column_stack([points["steps"], best])[rises]
 
         spent = math.inf, math.inf
-        if run.settings.target is not None:
-            spent = (result.episodes, result.steps) if result.stopped == "target" else spent
+        if settings.target is not None:
+            if met_stop(run.checkpoint, settings) == "target":
+                spent = result.episodes, result.steps
         elif threshold and result.score >= threshold.score:
             crossings = points["iteration"][best >= threshold.score]
             when = np.append(crossings, result.best_iteration).min(keepdims=True)
@@ -80,7 +83,7 @@ class Group:
 
     @classmethod
     def of_run(cls, run: Run, source: str) -> Self:
-        return cls(run.settings, {}, [Member.of(run, _threshold(run.settings))], source)
+        return cls(run.settings, {}, [Member.of(run, run.settings)], source)
 
     @property
     def task(self) -> str:
@@ -167,14 +170,13 @@ class Study:
         path = layout.member(self.path, plan.folder, seed)
         if plan.refusal:
             return Member(seed, path, failure=plan.refusal)
-        if layout.failure(path).exists():
-            return Member(seed, path, failure=layout.failure(path).read_text(encoding="utf-8"))
-        if not (path / layout.MANIFEST).exists():
-            return Member(seed, path)
         try:
-            return Member.of(Run(path), _threshold(plan.settings))
+            if (path / layout.MANIFEST).exists() and (run := Run(path)).has_finished(plan.settings):
+                return Member.of(run, plan.settings)
         except InputError as damage:
             return Member(seed, path, failure=str(damage))
+        note = layout.failure(path)
+        return Member(seed, path, failure=note.read_text("utf-8") if note.exists() else None)
 
 
 def spell_cell(value: object) -> str:

@@ -43,5 +43,5 @@ def _conclude(study: Study, as_json: bool) -> None:
     if failed := sum(member.state == "failed" for member in study.members):
         raise RunError(
             f"{failed} of {len(study.members)} runs failed. The report gives each cause, and "
-            "`canter resume` tries them again."
+            "`canter resume` tries again those whose settings were not refused."
         )

@@ -24,6 +24,7 @@ class Manifest:
     algorithm: Algorithm
     provenance: Provenance
     columns: list[Column]  # of the metrics
+    stops_changed: bool = False  # by a resume, so that from scratch they may be met elsewhere
 
     @property
     def task(self) -> TaskSpec:

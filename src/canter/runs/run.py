@@ -14,6 +14,7 @@ from canter.runs import checkpoint, documents, layout, metrics
 from canter.runs.checkpoint import Checkpoint
 from canter.runs.documents import Manifest, Result
 from canter.runs.metrics import Extent
+from canter.runs.stops import met_stop
 from canter.settings.model import Settings
 
 _CURVE = [("iteration", "i8"), ("steps", "i8"), ("mean_return", "f8"), ("start", "i4")]
@@ -50,6 +51,10 @@ class Run:
     @property
     def score(self) -> float | None:
         return self.result.score if self.result else None
+
+    def has_finished(self, settings: Settings) -> bool:
+        """Whether it has a score, and has met a stop of these settings."""
+        return bool(self.result and self.checkpoint and met_stop(self.checkpoint, settings))
 
     @cached_property
     def policy(self) -> Policy:

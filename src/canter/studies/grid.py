@@ -50,6 +50,8 @@ def parse_grid(options: Iterable[str]) -> dict[str, list[Any]]:
 
 
 def cells(grid: Grid, members_each: int) -> list[Cell]:
+    if not isinstance(grid, Mapping):
+        raise InputError(f"grid = {grid!r}: should be a dict, such as {{'noise': [0.01, 0.03]}}.")
     axes: dict[str, list[Any]] = {}
     for key, values in grid.items():
         if isinstance(values, str) or not isinstance(values, Iterable):

@@ -12,17 +12,18 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from canter.analysis import Study, report
+from canter.analysis import Study
+from canter.analysis.outputs import write
+from canter.engines.choose import Choice
 from canter.engines.crews import Cluster, Machine
 from canter.errors import InputError
 from canter.home import core_count
 from canter.runs import Run, disk, documents, folder, layout
-from canter.runs.documents import StudyPlan
-from canter.settings.model import MAX_SEED, Settings
+from canter.runs.documents import GroupPlan, StudyPlan
+from canter.settings.model import BUDGETS, MAX_SEED, STOPS, Settings
 from canter.studies import grid as grids
 from canter.studies.members import Job, train_here, train_on_cluster
 from canter.training import plan
-from canter.training.loop import met_stop
 from canter.wording import counted
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ def study(
     """
     named = [name for task in tasks for name in ([task] if isinstance(task, str) else task)]
     count = _seed_count(seeds)
-    cells = grids.cells(grid or {}, count * max(len(named), 1))
+    cells = grids.cells({} if grid is None else grid, count * max(len(named), 1))
     asked = grids.requests(named or [None], cells, settings, config)
     shared = asked[0][1]
     if shared.seed + count > MAX_SEED + 1:
@@ -88,13 +89,23 @@ def resume_study(
     """Finish a study, and try its failed members again. Stops given here are every member's."""
     with folder.locked(Study(path).path):
         stored = Study(path)  # only now that nobody else can change it
-        revised = [plan.revise(group.settings, settings) for group in stored.plan.groups]
-        groups = [
-            replace(group, settings=replace(new, workers=None, ray=None))
-            for group, new in zip(stored.plan.groups, revised, strict=True)
-        ]
-        with _crew(revised[0]) as crew:
+        venue = plan.revise(stored.plan.groups[0].settings, settings)
+        varied = stored.plan.groups[0].cell.keys() & STOPS
+        if varied and any(settings.get(stop) is not None for stop in STOPS):
+            raise InputError(
+                f"The study's grid varies {varied.pop()}, and new stops would replace that in "
+                "every group. Resume it without stops, or make a new study."
+            )
+        with _crew(venue) as crew:
+            groups = [_revised(group, settings, crew) for group in stored.plan.groups]
             return _complete(stored.path, replace(stored.plan, groups=groups), crew, callback)
+
+
+def _revised(group: GroupPlan, changes: dict[str, Any], crew: Machine | Cluster) -> GroupPlan:
+    settings = replace(plan.revise(group.settings, changes), workers=None, ray=None)
+    if not any(getattr(settings, budget) for budget in BUDGETS):
+        settings = plan.with_budget(settings, crew.describe(Choice.of(settings)).spaces)
+    return group if group.refusal else replace(group, settings=settings)
 
 
 def _complete(
@@ -119,11 +130,11 @@ def _complete(
                 )
                 if callback and callback(progress):
                     break
-        report(path)
+        write(finished := Study(path))
     except BaseException as error:
         error.add_note(f"Continue the study with: canter resume {shlex.quote(folder.short(path))}")
         raise
-    return Study(path)
+    return finished
 
 
 def _unfinished(path: Path, planned: StudyPlan) -> list[Job]:
@@ -138,9 +149,7 @@ def _unfinished(path: Path, planned: StudyPlan) -> list[Job]:
 
 def _is_done(job: Job) -> bool:
     try:
-        run = Run(job.path)
-        state = run.checkpoint
-        return bool(run.result and state and met_stop(state, job.settings))
+        return Run(job.path).has_finished(job.settings)
     except InputError:  # not begun; or damaged, which training it will report
         return False
 

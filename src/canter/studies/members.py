@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from canter import training
-from canter.engines.crews import Cluster, Core, Crew, Machine
+from canter.engines.choose import Choice
+from canter.engines.crews import Cluster, Crew, Machine, Rack
 from canter.engines.crews.machine import FULL_BATCH
 from canter.errors import CanterError
 from canter.runs import layout, transfer
@@ -36,10 +37,11 @@ Ended = tuple[Job, str | None]  # and why, if it failed
 def train_here(jobs: list[Job], machine: Machine) -> Generator[Ended, None, None]:
     """Closing this closes the machine, upon which each member saves and stops."""
     waiting, running = deque(jobs), dict[Future[None], Job]()
+    loads = _loads(jobs)
     threads = ThreadPoolExecutor(machine.size * MOST_MEMBERS_A_CORE, _THREAD_NAME)
     with _members_hushed(), threads, closing(machine):
         while waiting or running:
-            while waiting and sum(map(_load, running.values())) < machine.size:
+            while waiting and sum(loads[job.path] for job in running.values()) < machine.size:
                 job = waiting.popleft()
                 running[threads.submit(_train, job, machine)] = job
             machine.runs = len(running)
@@ -55,7 +57,7 @@ def train_on_cluster(jobs: list[Job], cluster: Cluster) -> Generator[Ended, None
         while waiting and len(running) < 2 * cluster.cores:
             path, settings = job = waiting.popleft()
             task, files = TaskSpec(settings.task, settings.env_args), transfer.read_files(path)
-            running[cluster.submit(task, _train_on_node, settings, files)] = job
+            running[cluster.submit(task, _train_on_node, job, files)] = job
         for ticket in cluster.first_done(list(running), WAKE_SECONDS):
             job, failure = running.pop(ticket), None
             try:
@@ -65,29 +67,34 @@ def train_on_cluster(jobs: list[Job], cluster: Cluster) -> Generator[Ended, None
             yield job, failure
 
 
-def _load(job: Job) -> float:
-    """The share of a core that it takes. Small batches wait for each other, to fill the lanes."""
-    settings = job.settings
-    episodes = 2 * (settings.directions or FULL_BATCH)
-    if settings.engine != "lanes" or settings.time or episodes >= FULL_BATCH:
-        return 1.0
-    # Two batches' worth, so that one is ready while the other plays.
-    return max(episodes / (2 * FULL_BATCH), 1 / MOST_MEMBERS_A_CORE)
+def _loads(jobs: list[Job]) -> dict[Path, float]:
+    """The share of a core that each takes. Small batches wait for others that can share lanes."""
+    kinds = [repr(Choice.of(job.settings)) for job in jobs]
+    alike, loads = Counter(kinds), {}
+    for (path, settings), kind in zip(jobs, kinds, strict=True):
+        episodes = 2 * (settings.directions or FULL_BATCH)
+        is_alone = settings.engine != "lanes" or settings.time or episodes >= FULL_BATCH
+        # Two batches' worth, so that one is ready while the other plays.
+        sharers = min(2 * FULL_BATCH / episodes, alike[kind], MOST_MEMBERS_A_CORE)
+        loads[path] = 1.0 if is_alone else 1 / sharers
+    return loads
 
 
 def _train(job: Job, crew: Crew) -> None:
     _member.name = f"{job.path.parent.name}/{job.path.name}"
     if (job.path / layout.MANIFEST).exists():
-        carry_on(job.path, {stop: getattr(job.settings, stop) for stop in STOPS}, None, crew)
+        changes = {name: getattr(job.settings, name) for name in (*STOPS, "videos")}
+        carry_on(job.path, changes, None, crew)
     else:
         begin(replace(job.settings, out=job.path), None, crew)
 
 
-def _train_on_node(core: Core, settings: Settings, files: dict[str, bytes]) -> dict[str, bytes]:
+def _train_on_node(rack: Rack, job: Job, files: dict[str, bytes]) -> dict[str, bytes]:
     with TemporaryDirectory(prefix="canter-member-") as folder:
-        transfer.write_files(Path(folder), files)
-        _train(Job(Path(folder), settings), core)
-        return transfer.read_files(Path(folder))
+        path = Path(folder, job.path.name)
+        transfer.write_files(path, files)
+        _train(job._replace(path=path), rack)
+        return transfer.read_files(path)
 
 
 def _explain(error: BaseException) -> str:

@@ -13,14 +13,15 @@ from canter.errors import InputError
 from canter.runs import Run, folder, metrics
 from canter.runs.checkpoint import Checkpoint
 from canter.runs.documents import Manifest, Result
+from canter.runs.stops import met_stop
 from canter.runs.writer import Writer, write_manifest
-from canter.settings.model import Settings
+from canter.settings.model import STOPS, Settings
 from canter.tasks.names import find_task
 from canter.tasks.provenance import Provenance
 from canter.training import plan
 from canter.training.arena import Arena
 from canter.training.filming import filming_meanwhile
-from canter.training.loop import Callback, met_stop, run_loop
+from canter.training.loop import Callback, run_loop
 from canter.training.reporting import write_report
 from canter.training.scoring import check_fit, score
 
@@ -94,7 +95,11 @@ def carry_on(
             if state:
                 check_fit(state.last, arena.task, arena.engine.spaces)
             stored = replace(plan.with_budget(revised, arena.engine.spaces), ray=None)
-            return _complete(arena, run, replace(manifest, settings=stored), callback)
+            is_new = any(getattr(stored, stop) != getattr(run.settings, stop) for stop in STOPS)
+            manifest = replace(
+                manifest, settings=stored, stops_changed=manifest.stops_changed or is_new
+            )
+            return _complete(arena, run, manifest, callback)
 
 
 def _complete(arena: Arena, run: Run, manifest: Manifest, callback: Callback | None) -> Run:

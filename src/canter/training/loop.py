@@ -10,6 +10,7 @@ from time import perf_counter
 from canter.runs.checkpoint import Checkpoint, Evaluation
 from canter.runs.documents import Manifest
 from canter.runs.metrics import Row
+from canter.runs.stops import met_stop, nearest_budget
 from canter.runs.writer import Writer
 from canter.search import race
 from canter.search.state import Search
@@ -79,14 +80,6 @@ def run_loop(
     return replace(state, seconds=perf_counter() - origin), stop
 
 
-def met_stop(state: Checkpoint, settings: Settings) -> str | None:
-    confirmed = state.confirmed_target
-    if confirmed is not None and settings.target is not None and confirmed >= settings.target:
-        return "target"
-    fraction, budget = _nearest_budget(state, settings)
-    return budget if fraction >= 1 else None
-
-
 def _begin(arena: Arena, manifest: Manifest) -> Checkpoint:
     search = race.begin(manifest.algorithm, partial(newcomer, manifest, arena.engine.spaces))
     zero = selection.assess(arena, search, selection.fewest_episodes(arena))
@@ -114,14 +107,6 @@ def _closing_evaluation(arena: Arena, state: Checkpoint) -> Evaluation:
     return selection.assess(arena, state.search, episodes).evaluation
 
 
-def _nearest_budget(state: Checkpoint, settings: Settings) -> tuple[float, str]:
-    return max(
-        (state.search.iteration / (settings.iterations or math.inf), "iterations"),
-        (state.search.steps / (settings.steps or math.inf), "steps"),
-        (state.seconds / (settings.time or math.inf), "time"),
-    )
-
-
 def _leading(search: Search, outcomes: list[Outcome]) -> Outcome:
     return outcomes[search.starts.index(search.leader)]
 
@@ -145,7 +130,7 @@ def _progress(state: Checkpoint, outcomes: list[Outcome], settings: Settings) ->
         state.seconds,
         float(returns.sum()) / returns.size,
         state.milestones[-1].evaluation.mean_return,
-        min(_nearest_budget(state, settings)[0], 1.0),
+        min(nearest_budget(state, settings)[0], 1.0),
         search.leader.number,
         len(search.starts),
     )

@@ -89,7 +89,7 @@ def grid_heat_map(groups: Sequence[Group], x: str, y: str) -> go.Figure:
     is_timed = all(group.settings.target is not None for group in groups)
     pools: dict[tuple[str, str], list[float]] = {}
     for group in groups:
-        spent = [member.steps_to_threshold for member in group.members] if group.scores else []
+        spent = [member.steps_to_threshold for member in group.members]
         cell = spell_cell(group.cell[x]), spell_cell(group.cell[y])
         pools.setdefault(cell, []).extend(spent if is_timed else group.scores)
     columns, rows = (list(dict.fromkeys(values)) for values in zip(*pools, strict=True))
@@ -99,7 +99,7 @@ def grid_heat_map(groups: Sequence[Group], x: str, y: str) -> go.Figure:
     texts = [[write(z) if np.isfinite(z) else "" for z in row] for row in medians]
     blanks = [
         {"x": int(column), "y": int(row), "showarrow": False}
-        | {"text": "no runs" if np.isnan(medians[row, column]) else "too few reached"}
+        | {"text": "no scores" if np.isnan(medians[row, column]) else "too few reached"}
         for row, column in np.argwhere(~np.isfinite(medians))
     ]
     axis = {"type": "category", "showgrid": False}

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 
 from canter.engines.base import Batch, Episodes
 from canter.engines.choose import Choice
-from canter.engines.crews.crew import Core, Description
+from canter.engines.crews.crew import Description
+from canter.engines.crews.rack import Rack
 from canter.errors import CanterError, InputError, RunError
 from canter.tasks import extras
 from canter.tasks.provenance import Provenance
@@ -68,15 +69,15 @@ class Cluster:
         return max(self._cores, 1)
 
     def describe(self, choice: Choice) -> Description:
-        description: Description = self.collect(self.submit(choice.task, Core.describe, choice))
+        description: Description = self.collect(self.submit(choice.task, Rack.describe, choice))
         return description
 
     def play(self, choice: Choice, shares: Sequence[Batch]) -> list[Episodes]:
-        tickets = [self.submit(choice.task, Core.play, choice, [share]) for share in shares]
+        tickets = [self.submit(choice.task, Rack.play, choice, [share]) for share in shares]
         return [self.collect(ticket)[0] for ticket in tickets]
 
     def submit(self, task: TaskSpec, work: Callable[..., object], *arguments: object) -> Ticket:
-        """Have some core call `work(core, *arguments)`."""
+        """Have some core call `work(rack, *arguments)`."""
         if (key := repr(task)) not in self._papers:
             self._papers[key] = _Papers(self._visit, pack(task), Provenance.here(task, "lanes"))
         ticket = self._remote.remote(self._papers[key], work, *arguments)
@@ -145,14 +146,14 @@ def _on_node(papers: _Papers, work: Callable[..., object], *arguments: object) -
     """Our errors travel as values, so that their messages reach the user as they were written."""
     try:
         differences = _admit(papers)
-        return work(_core(papers.visit), *arguments), differences
+        return work(_rack(papers.visit), *arguments), differences
     except CanterError as error:
         return type(error)(f"On the node {socket.gethostname()}: {error}"), ""
 
 
 @lru_cache(maxsize=1)
-def _core(visit: str) -> Core:
-    return Core()
+def _rack(visit: str) -> Rack:
+    return Rack()
 
 
 _admitted: dict[tuple[str, bytes], str] = {}

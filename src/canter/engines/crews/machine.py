@@ -8,12 +8,12 @@ import math
 import threading
 from collections.abc import Sequence
 from concurrent.futures import CancelledError, Future
-from contextlib import closing
 from typing import NamedTuple
 
 from canter.engines.base import Batch, Episodes
 from canter.engines.choose import Choice
-from canter.engines.crews.crew import Core, Description
+from canter.engines.crews.crew import Description
+from canter.engines.crews.rack import Rack
 
 FULL_BATCH = 64  # episodes: a few for each lane, since they end at different times
 
@@ -31,9 +31,8 @@ class Machine:
         self._waiting: list[_Request] = []
         self._changed = threading.Condition()
         self._is_closed = False
-        self._scout, self._scouting = Core(), threading.Lock()
-        self._cores = [Core() for _ in range(size)]
-        self._threads = [threading.Thread(target=self._serve, args=[core]) for core in self._cores]
+        self._rack = Rack(size)
+        self._threads = [threading.Thread(target=self._serve) for _ in range(size)]
         for thread in self._threads:
             thread.start()
 
@@ -42,8 +41,7 @@ class Machine:
         return math.ceil(self.size / max(self.runs, 1))
 
     def describe(self, choice: Choice) -> Description:
-        with self._scouting, closing(self._scout):
-            return self._scout.describe(choice)
+        return self._rack.describe(choice)
 
     def play(self, choice: Choice, shares: Sequence[Batch]) -> list[Episodes]:
         """Raises CancelledError if the machine closes first."""
@@ -61,26 +59,25 @@ class Machine:
             for request in self._waiting:
                 request.reply.cancel()
             self._changed.notify_all()
-        for core in self._cores:
-            core.close()  # cuts stock episodes short
+        self._rack.close()
         for thread in self._threads:
             thread.join()
+        self._rack.close()  # a core may have opened an engine meanwhile
 
-    def _serve(self, core: Core) -> None:
-        with closing(core):
-            while requests := self._take():
-                try:
-                    batch = Batch.join([request.batch for request in requests])
-                    (played,) = core.play(requests[0].choice, [batch])
-                except Exception as error:
-                    for request in requests:
-                        request.reply.set_exception(CancelledError() if self._is_closed else error)
-                    continue
-                first = 0
+    def _serve(self) -> None:
+        while requests := self._take():
+            try:
+                batch = Batch.join([request.batch for request in requests])
+                (played,) = self._rack.play(requests[0].choice, [batch])
+            except Exception as error:
                 for request in requests:
-                    stop = first + len(request.batch.seeds)
-                    request.reply.set_result(played.take(slice(first, stop)))
-                    first = stop
+                    request.reply.set_exception(CancelledError() if self._is_closed else error)
+                continue
+            first = 0
+            for request in requests:
+                stop = first + len(request.batch.seeds)
+                request.reply.set_result(played.take(slice(first, stop)))
+                first = stop
 
     def _take(self) -> list[_Request]:
         """Nothing, once the machine is closed."""
