@@ -1,6 +1,6 @@
 """How reliably, and how well, the default search learns.
 
-    uv run benchmarks/learning.py reliability|ceiling|families|ablation [TASK...]
+    uv run benchmarks/learning.py reliability|ceiling|families|sizes|ablation [TASK...]
 
 Runs stay in the folder `--out`, so a benchmark that was cut short goes on where it was. These
 use seeds from 0 up: tune presets on others.
@@ -35,6 +35,7 @@ RELIABILITY_SEEDS = {
 }
 # The strongest published ARS policies that we know. There is none for Humanoid-v5.
 CEILINGS = {"Swimmer": 355, "Hopper": 3500, "HalfCheetah": 6400, "Walker2d": 9600, "Ant": 5100}
+WITHOUT_PRESETS = ["Reacher", "cartpole-balance", "walker-stand"]
 ABLATION_STEPS = {"Hopper": 4_000_000, "HalfCheetah": 4_000_000, "Walker2d": 20_000_000}
 ABLATION_SEEDS = 7
 BRS_RATES = (1e-3, 1e-4, 1e-5)
@@ -104,6 +105,16 @@ def families(bench: Bench, tasks: list[str]) -> Iterator[Iterable[object]]:
         )
 
 
+def sizes(bench: Bench, tasks: list[str]) -> Iterator[Iterable[object]]:
+    """One run of each of some tasks whose settings come from their sizes alone."""
+    yield "Task", "Steps", "Search time", "Zero action", "Score"
+    for task in tasks or WITHOUT_PRESETS:
+        result = bench.finished(task, 0)
+        idle = canter.Run(bench.folder / f"{task}-0").evaluations["mean_return"][0]
+        totals = f"{result.steps / 1e6:.1f}M", f"{result.search_seconds:.0f} s"
+        yield result.task, *totals, f"{idle:.1f}", f"{result.score:.1f}"
+
+
 def ablation(bench: Bench, tasks: list[str]) -> Iterator[Iterable[object]]:
     """Each row adds one thing to the row above: the median score, and the range over the seeds."""
     columns = {}
@@ -162,7 +173,7 @@ def _lanes_score(bench: Bench, task: str, seed: int, settings: dict[str, Any]) -
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (reliability, ceiling, families, ablation)}
+    tables = {table.__name__: table for table in (reliability, ceiling, families, sizes, ablation)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("table", choices=tables)
     parser.add_argument("tasks", nargs="*", help="names of presets, such as Hopper")
