@@ -35,7 +35,7 @@ RELIABILITY_SEEDS = {
 }
 # The strongest published ARS policies that we know. There is none for Humanoid-v5.
 CEILINGS = {"Swimmer": 355, "Hopper": 3500, "HalfCheetah": 6400, "Walker2d": 9600, "Ant": 5100}
-WITHOUT_PRESETS = ["Reacher", "cartpole-balance", "walker-stand"]
+WITHOUT_PRESETS = ["Reacher", "walker-stand"]
 ABLATION_STEPS = {"Hopper": 4_000_000, "HalfCheetah": 4_000_000, "Walker2d": 20_000_000}
 ABLATION_SEEDS = 7
 BRS_RATES = (1e-3, 1e-4, 1e-5)
@@ -110,7 +110,8 @@ def sizes(bench: Bench, tasks: list[str]) -> Iterator[Iterable[object]]:
     yield "Task", "Steps", "Search time", "Zero action", "Score"
     for task in tasks or WITHOUT_PRESETS:
         result = bench.finished(task, 0)
-        idle = canter.Run(bench.folder / f"{task}-0").evaluations["mean_return"][0]
+        zero = bench.folder / f"{task}-0" / "milestones" / "iteration-000000.npz"
+        idle = canter.evaluate(zero, episodes=20, workers=bench.workers).mean
         totals = f"{result.steps / 1e6:.1f}M", f"{result.search_seconds:.0f} s"
         yield result.task, *totals, f"{idle:.1f}", f"{result.score:.1f}"
 

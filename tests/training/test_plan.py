@@ -100,12 +100,13 @@ def test_a_task_with_no_preset_gets_settings_from_its_sizes():
         return resolve("FrozenLake-v1", Spaces.of(Box(0, 1, (inputs,)), actions))
 
     small, large = tuning(4, Box(-1, 1, (1,)))[0], tuning(400, Box(-1, 1, (17,)))[0]
-    assert (small.noise, small.directions, small.steps) == (0.1, 16, 1_000_000)
-    assert (large.noise, large.directions, large.steps) == (0.01, 128, 10_000_000)
+    assert (small.noise, small.directions, small.steps) == (0.2, 16, 1_000_000)
+    assert (large.noise, large.directions, large.steps) == (0.02, 128, 10_000_000)
     assert small.episode_length == 100
-    assert tuning(4, Box(-50, 50, (1,)))[0].noise == 5
+    assert resolve("dm_control/walker-run-v0", engine="lanes")[0].steps == 30_000_000
+    assert tuning(4, Box(-50, 50, (1,)))[0].noise == 10
     for unbounded in (Box(-1e30, 1e30, (1,)), Box(0, 0, (1,)), Discrete(3)):
-        assert tuning(4, unbounded)[0].noise == 0.1
+        assert tuning(4, unbounded)[0].noise == 0.2
 
 
 @pytest.mark.parametrize(("size", "heeded"), [(105, 27), (107, 107), (27, 27)])

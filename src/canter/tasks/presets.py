@@ -44,15 +44,17 @@ class Preset:
         return self.solved if self.threshold is None else self.threshold
 
 
-def from_sizes(spaces: Spaces, network: Network) -> Preset:
+def from_sizes(spaces: Spaces, network: Network, is_compiled: bool) -> Preset:
     """For a task with no preset. The tuned ones roughly follow these rules."""
     weights = network.size(spaces)
     reach = spaces.actions.reach if isinstance(spaces.actions, Box) else 1.0
     # Normalised inputs add up as the root of their number. This moves actions by a fair share.
-    noise = float(f"{0.2 * reach / math.sqrt(spaces.inputs):.2g}")
+    noise = float(f"{0.4 * reach / math.sqrt(spaces.inputs):.2g}")
     directions = 8 * min(max(round(math.sqrt(weights) / 2.5), 2), 16)
-    tuning = Tuning(noise, noise, directions, directions // 4, final_top=directions // 2)
-    return Preset(tuning, steps=1_000_000 * min(max(round(weights / 50), 1), 10))
+    # Where the reset decides much of the return, the top few directions are only the lucky ones.
+    tuning = Tuning(noise, noise, directions, directions // 2, final_top=directions)
+    millions = min(max(round(weights / 50), 1), 10) * (30 if is_compiled else 1)
+    return Preset(tuning, steps=1_000_000 * millions)
 
 
 _BEYOND_STANDING = 1200  # a PyBullet walker earns up to 1000 without moving
@@ -120,6 +122,13 @@ PRESETS = {
         threshold=6000,
     ),
     # The DeepMind Control Suite, where no return exceeds 1000.
+    "cartpole-balance": Preset(
+        # Normalised, it learns only to keep the cart in the middle.
+        default=Tuning(0.18, 0.18, 16, 8),
+        steps=10_000_000,
+        solved=990,
+        normalize=False,
+    ),
     "cartpole-swingup": Preset(
         default=Tuning(0.1, 0.1, 64, 32, first_length=200, warmup=150, starts=2, hidden=16),
         steps=60_000_000,

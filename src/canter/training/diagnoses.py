@@ -83,6 +83,8 @@ class Diagnoses:
         remedies = ["lower learning_rate and noise"]
         if settings.starts == 1:
             remedies.insert(0, "race several searches with starts = 8")
+        if self._algorithm.normalize and not self._preset:
+            remedies.append("leave the observations as they are with variant = v1-t")
         if not settings.hidden:
             remedies.append("add a layer with hidden = 16")
         self._tell(

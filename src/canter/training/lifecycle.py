@@ -49,10 +49,11 @@ def begin(given: Settings, callback: Callback | None, crew: Crew | None = None) 
     if out:
         folder.check_vacant(out)
     with Arena(outlined, crew) as arena:
+        outlined = replace(outlined, engine=arena.engine.name, ray=None)  # type: ignore[arg-type]
         resolved, algorithm = plan.resolve(outlined, arena.engine.spaces)
         manifest = Manifest(
             datetime.now(UTC).isoformat(timespec="seconds"),
-            replace(resolved, engine=arena.engine.name, ray=None),  # type: ignore[arg-type]
+            resolved,
             algorithm,
             Provenance.here(arena.task, arena.engine.name),
             metrics.columns(algorithm.directions),

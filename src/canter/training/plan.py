@@ -94,7 +94,8 @@ def _is_paper(value: object) -> bool:
 
 
 def _preset(settings: Settings, spaces: Spaces) -> Preset:
-    return PRESETS.get(TaskSpec(settings.task).name) or from_sizes(spaces, settings.network)
+    known = PRESETS.get(TaskSpec(settings.task).name)
+    return known or from_sizes(spaces, settings.network, is_compiled=settings.engine == "lanes")
 
 
 def _first(*choices: float | None) -> float | None:
