@@ -47,10 +47,11 @@ def messages(start: Path, address: str) -> None:
     choice, shares = max((call.args[1:] for call in play.call_args_list), key=_episodes)
     with closing(Cluster(address)) as cluster:
         CrewEngine(cluster, choice, lambda _: None)
-        replies, trips = cluster.play(choice, shares), []
+        replies, trips = list(cluster.play(choice, shares)), []
+        smallest = replace(shares[0].deal(10**6)[0][1], episode_length=1)
         for _ in range(50):
             began = time.perf_counter()
-            cluster.play(choice, [replace(shares[0].deal(10**6)[0][1], episode_length=1)])
+            list(cluster.play(choice, [smallest]))
             trips.append(time.perf_counter() - began)
     weights = sum(share.policies.nbytes for share in shares)
     print(f"Episodes: {sum(len(share.seeds) for share in shares)}")

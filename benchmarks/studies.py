@@ -41,21 +41,14 @@ def seeds(folder: Path, args: argparse.Namespace) -> None:
 
 
 def lanes(folder: Path, args: argparse.Namespace) -> None:
-    """The paper's searches of few directions, as a study and one by one."""
-    for task, iterations in [("Swimmer-v5", 300), ("Hopper-v5", 150)]:
-        settings = {"variant": "paper", "iterations": iterations, "score_episodes": 2, "videos": 0}
-        began = time.perf_counter()
-        study = canter.study(task, seeds=args.seeds, out=folder / task, **settings)
-        together = sum(m.result.steps for m in study.members) / (time.perf_counter() - began)
-        runs = [
-            canter.train(task, seed=seed, out=folder / f"{task}-{seed}", workers=1, **settings)
-            for seed in range(4)
-        ]
-        alone = sum(r.result.steps for r in runs) / sum(r.result.search_seconds for r in runs)
-        print(
-            f"{task}: the study makes {together:,.0f} steps a second, "
-            f"{together / alone / core_count():.1f}x one run's search on each core"
+    """The paper's searches of few directions. With a stop by the clock, members do not share."""
+    flags = ["--variant", "paper", "--iterations", 300, "--score-episodes", 2]
+    for task, count in [("Swimmer-v5", 64), ("Hopper-v5", 16)]:
+        shared, apart = (
+            timed("study", task, "--seeds", count, *flags, *stop, "--out", folder / f"{task}{stop}")
+            for stop in ([], ["--time", "1h"])
         )
+        print(f"{count} seeds of {task}: {shared:.0f} s sharing lanes, and {apart:.0f} s without")
 
 
 def reports(folder: Path, args: argparse.Namespace) -> None:

@@ -86,7 +86,7 @@ def test_a_node_that_dies_in_mid_iteration_costs_only_time(cluster, joined, monk
         if killers or len(shares[0].seeds) < 1000:
             return play(self, choice, shares)
         killers.append(kill_a_busy_node(joined, cluster))
-        played = play(self, choice, shares)
+        played = list(play(self, choice, shares))
         outlived.append(not cluster.worker_nodes)
         return played
 

@@ -1,7 +1,7 @@
 """What every engine takes and gives. Shapes use E episodes, n inputs and W weights."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Protocol
@@ -98,9 +98,9 @@ class Episodes:
     search_returns: NDArray[np.float64]  # (E,) each reward shifted, then bounded, then summed
     lengths: NDArray[np.int64]  # (E,)
     diverged: NDArray[np.bool_]  # (E,)
-    # Moments of the `lengths` observations that each policy acted on.
-    observation_mean: NDArray[np.float64]  # (E, n)
-    observation_m2: NDArray[np.float64]  # (E, n) sums of squared deviations from that mean
+    # Moments of the `lengths` observations that each policy acted on, in the engine's precision.
+    observation_mean: NDArray[np.floating]  # (E, n)
+    observation_m2: NDArray[np.floating]  # (E, n) sums of squared deviations from that mean
 
     def take(self, rows: slice | NDArray[np.intp]) -> "Episodes":
         return Episodes(*(column[rows] for column in vars(self).values()))
@@ -111,9 +111,15 @@ class Episodes:
         return [self.take(slice(part * size, (part + 1) * size)) for part in range(parts)]
 
     @staticmethod
-    def join(parts: Sequence["Episodes"]) -> "Episodes":
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return Episodes(*map(np.concatenate, columns))
+    def gather(count: int, parts: Iterable[tuple[NDArray[np.intp], "Episodes"]]) -> "Episodes":
+        """Put the episodes of `Batch.deal`'s shares back in their rows."""
+        whole: list[NDArray[Any]] = []
+        for rows, part in parts:
+            columns = vars(part).values()
+            whole = whole or [np.empty((count, *each.shape[1:]), each.dtype) for each in columns]
+            for target, column in zip(whole, columns, strict=True):
+                target[rows] = column
+        return Episodes(*whole)
 
 
 class Engine(Protocol):

@@ -29,7 +29,7 @@ class Normalizer:
         return scale
 
     def merged(
-        self, counts: NDArray[np.int64], means: NDArray[np.float64], m2s: NDArray[np.float64]
+        self, counts: NDArray[np.int64], means: NDArray[np.floating], m2s: NDArray[np.floating]
     ) -> "Normalizer":
         """Take in the moments of E episodes: (E,) counts, (E, n) means and (E, n) m2s.
 
@@ -38,7 +38,7 @@ class Normalizer:
         count = self.count + int(counts.sum())
         if count == self.count:
             return self
-        sizes = counts.astype(np.float64)
+        sizes, means, m2s = (np.asarray(array, np.float64) for array in (counts, means, m2s))
         mean = (self.count * self.mean + np.einsum("e,en->n", sizes, means)) / count
         within = self.m2 + m2s.sum(axis=0)
         between = self.count * (self.mean - mean) ** 2

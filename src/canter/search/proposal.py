@@ -26,6 +26,9 @@ class Proposal:
         rows = [range(start * each + first, start * each + stop) for start in range(starts)]
         return draw_deltas(self.seed, self.iteration, rows, size)
 
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "deltas"}
+
     def policies(self) -> NDArray[np.float32]:
         """Start by start: its plus policies, then its minus ones."""
         perturbed = ars.perturb(self.algorithm, self.centres, self.deltas)

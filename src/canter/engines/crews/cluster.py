@@ -56,31 +56,42 @@ class Cluster:
         self._papers: dict[str, _Papers] = {}
         self._pending: set[Ticket] = set()
         self._told: set[str] = set()
-        self._counted_at, self._cores = time.monotonic(), self._census()
-        if not self._cores:
+        self._counted_at, self._seats = time.monotonic(), self._census()
+        if not self._seats:
             log.warning("The Ray cluster has no cores yet. Canter waits for a node to join.")
         else:
-            log.info(f"Joined a Ray cluster of {self._cores} cores.")
+            log.info(f"Joined a Ray cluster of {len(self._seats)} cores.")
 
     @property
     def cores(self) -> int:
         if time.monotonic() > self._counted_at + CENSUS_SECONDS:
-            self._counted_at, self._cores = time.monotonic(), self._census()
-        return max(self._cores, 1)
+            self._counted_at, self._seats = time.monotonic(), self._census()
+        return max(len(self._seats), 1)
 
     def describe(self, choice: Choice) -> Description:
         description: Description = self.collect(self.submit(choice.task, Rack.describe, choice))
         return description
 
-    def play(self, choice: Choice, shares: Sequence[Batch]) -> list[Episodes]:
-        tickets = [self.submit(choice.task, Rack.play, choice, [share]) for share in shares]
-        return [self.collect(ticket)[0] for ticket in tickets]
+    def play(self, choice: Choice, shares: Sequence[Batch]) -> Iterator[Episodes]:
+        # Ray's own view of free cores lags by up to 100 ms, so an even deal names its nodes.
+        seats = self._seats if len(shares) <= len(self._seats) else [None] * len(shares)
+        tickets = [
+            self.submit(choice.task, Rack.play, choice, [share], node=node)
+            for share, node in zip(shares, seats, strict=False)
+        ]
+        return (self.collect(ticket)[0] for ticket in tickets)
 
-    def submit(self, task: TaskSpec, work: Callable[..., object], *arguments: object) -> Ticket:
-        """Have some core call `work(rack, *arguments)`."""
+    def submit(
+        self, task: TaskSpec, work: Callable[..., object], *given: object, node: str | None = None
+    ) -> Ticket:
+        """Have a core call `work(rack, *given)`: one of that node's, if it can."""
         if (key := repr(task)) not in self._papers:
             self._papers[key] = _Papers(self._visit, pack(task), Provenance.here(task, "lanes"))
-        ticket = self._remote.remote(self._papers[key], work, *arguments)
+        affinity = self._ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy
+        # Without spilling, it would wait for ever on a node that another program has filled.
+        place = affinity(node, soft=True, _spill_on_unavailable=True) if node else "DEFAULT"
+        remote = self._remote.options(scheduling_strategy=place)
+        ticket = remote.remote(self._papers[key], work, *given)
         self._pending.add(ticket)
         return ticket
 
@@ -107,9 +118,11 @@ class Cluster:
             for ticket in self._pending:
                 self._ray.cancel(ticket)
 
-    def _census(self) -> int:
+    def _census(self) -> list[str | None]:
+        """The node of each core."""
         with self._translating_failures():
-            return int(self._ray.cluster_resources().get("CPU", 0))
+            nodes = [node for node in self._ray.nodes() if node["Alive"]]
+        return [n["NodeID"] for n in nodes for _ in range(int(n["Resources"].get("CPU", 0)))]
 
     @contextmanager
     def _translating_failures(self) -> Iterator[None]:

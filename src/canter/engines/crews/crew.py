@@ -1,12 +1,13 @@
 """An engine that deals each batch out to a crew of cores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from canter.engines.base import Batch, Episodes
 from canter.engines.choose import Choice
+from canter.search.proposal import Proposal
 from canter.spaces import Spaces
 
 FEWEST_ON_LANES = 16  # a share of fewer episodes takes a core just as long
@@ -26,7 +27,8 @@ class Crew(Protocol):
 
     def describe(self, choice: Choice) -> Description: ...
 
-    def play(self, choice: Choice, shares: Sequence[Batch]) -> list[Episodes]: ...
+    def play(self, choice: Choice, shares: Sequence[Batch]) -> Iterable[Episodes]:
+        """The work may go on until the results are taken."""
 
 
 class CrewEngine:
@@ -45,9 +47,11 @@ class CrewEngine:
             count = min(cores, max(len(batch.seeds) // FEWEST_ON_LANES, 1))
         rows, shares = zip(*batch.deal(count), strict=True)
         played = self._crew.play(self._choice, shares)
-        if len(played) == 1:
-            return played[0]
-        return Episodes.join(played).take(np.argsort(np.concatenate(rows)))
+        if len(shares) == 1:
+            return next(iter(played))
+        if isinstance(batch.weights, Proposal):
+            _ = batch.weights.deltas  # the update needs them, and now there is time to draw them
+        return Episodes.gather(len(batch.seeds), zip(rows, played, strict=True))
 
     def close(self) -> None:
         """The crew keeps its engines, for the next run."""

@@ -75,8 +75,8 @@ class LanesEngine:
             search_returns,
             lengths.astype(np.int64),
             diverged > 0,
-            observation_mean.astype(np.float64),
-            observation_m2.astype(np.float64),
+            observation_mean,
+            observation_m2,
         )
 
     def _check(self, compiled: Compiled) -> None:
