@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from canter.engines.base import Batch, Episodes
 from canter.engines.choose import Choice
 from canter.search.proposal import Proposal
