@@ -15,6 +15,7 @@ UNSET = "-"
 
 def table(settings: Settings) -> dict[str, str]:
     values = {field.name: getattr(settings, field.name) for field in _FIELDS}
+    values["end_on_fall"] = settings.end_on_fall or None  # it concerns one task
     values = {"task": settings.task} | {k: v for k, v in values.items() if v is not None}
     values |= {f"env_args.{key}": value for key, value in settings.env_args.items()}
     return {name: spell(value) for name, value in values.items()}
