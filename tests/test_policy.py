@@ -128,5 +128,6 @@ def test_missing_files_are_named(tmp_path):
 
 
 def test_every_public_name_resolves():
-    assert [getattr(canter, name).__name__ for name in canter.__all__] == canter.__all__
+    names = [getattr(canter, name).__name__.rpartition(".")[2] for name in canter.__all__]
+    assert names == canter.__all__
     assert not hasattr(canter, "gallop")

@@ -5,6 +5,7 @@ import socket
 import sys
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,9 @@ import canter
 from canter import InputError, RunError
 from canter.cli import main
 from canter.engines.crews import Cluster
+from canter.engines.crews.cluster import _on_node, _Papers
+from canter.tasks.provenance import Provenance
+from canter.tasks.stock import TaskSpec, pack
 
 BRIEF = {"videos": 0, "score_episodes": 6}
 HOPPER = {"iterations": 14, "starts": 3, "heat": 4, **BRIEF}
@@ -114,6 +118,24 @@ def test_a_study_sends_whole_members_and_outlives_a_node(cluster, joined):
     for remote, local in zip(there.members, here.members, strict=True):
         assert_same_run(remote.run, local.run)
         assert f"<h1>seed-{remote.seed}</h1>" in remote.run.report.read_text()
+
+
+def test_a_node_refuses_another_model_and_tells_of_another_cpu(tmp_path):
+    """Both real nodes share this machine's files and CPU, so this calls what a node runs."""
+    (model := tmp_path / "robot.xml").write_text("<mujoco/>")
+    task = TaskSpec("Hopper-v5", {"xml_file": str(model)})
+    sender = replace(Provenance.here(task, "lanes"), cpu="an abacus")
+
+    def visit(name):
+        return _on_node(_Papers(f"{tmp_path} {name}", pack(task), sender), lambda _: "played")
+
+    reply, differences = visit("first")
+    assert reply == "played"
+    assert "the CPU was an abacus" in differences
+    model.write_text("<mujoco model='other'/>")
+    assert "robot.xml is missing or is another model" in str(visit("edited")[0])
+    model.unlink()
+    assert isinstance(visit("deleted")[0], InputError)
 
 
 @pytest.mark.parametrize("address", ["local", "somewhere", "ray://127.0.0.1:1", "127.0.0.1:99999"])

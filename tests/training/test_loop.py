@@ -1,5 +1,6 @@
 """The loop on toy engines: what it plays, what it learns from it, and what it keeps."""
 
+import gc
 import tracemalloc
 
 import numpy as np
@@ -63,7 +64,7 @@ def test_the_score_is_the_best_policy_on_unseen_full_and_unshaped_stock_episodes
     assert not set(scoring.seeds) & {seed for batch in others for seed in batch.seeds}
     assert scoring.refereed
     assert (len(set(scoring.seeds)), scoring.episode_length) == (100, LENGTH)
-    assert_array_equal(scoring.weights[0], canter.load(run).weights)
+    assert_array_equal(scoring.policies[0], canter.load(run).weights)
     assert run.score == toy.referee.play(scoring).returns.mean()
     assert canter.evaluate(run).mean == run.score
 
@@ -190,6 +191,8 @@ def test_memory_stays_flat(toy, monkeypatch):
 
     def watch(progress):
         toy.engine.batches.clear()
+        if progress.iteration % 250 == 0:
+            gc.collect()  # empties Python's free lists, which take thousands of tuples to fill
         held.append(tracemalloc.get_traced_memory()[0])
 
     tracemalloc.start()

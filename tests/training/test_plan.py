@@ -61,7 +61,7 @@ def test_a_shift_of_zero_overrides_the_preset():
 
 def test_a_preset_may_race_warm_up_and_hide_a_layer(rich):
     settings, algorithm = resolve()
-    assert astuple(algorithm)[8:] == (6, 50, 7, 4, 32, 5)
+    assert astuple(algorithm)[8:] == (6, 50, 7, 4, 32, 5, 0)
     assert settings.network == Network(8, bias=True)
     assert resolve(directions=24)[1].final_top == 12
 

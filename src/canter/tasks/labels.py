@@ -1,6 +1,7 @@
 """Names for a task's inputs and outputs, after the joints, bodies and actuators of its model."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -52,7 +53,8 @@ def labelled_spaces(spec: TaskSpec, env: Env) -> Spaces:
     elif spec.name in _GAMES:
         inputs, outputs = (tuple(names.split(", ")) for names in _GAMES[spec.name])
     elif simulator_of(env) and isinstance(spaces.actions, Box):
-        inputs, outputs = _of_mujoco(env, spaces)
+        with suppress(Exception):  # the first episode meets the same fault, and explains it
+            inputs, outputs = _of_mujoco(env, spaces)
     return replace(
         spaces,
         input_names=inputs if len(inputs) == spaces.inputs else (),
