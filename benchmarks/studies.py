@@ -41,14 +41,11 @@ def seeds(folder: Path, args: argparse.Namespace) -> None:
 
 
 def lanes(folder: Path, args: argparse.Namespace) -> None:
-    """The paper's searches of few directions. With a stop by the clock, members do not share."""
-    flags = ["--variant", "paper", "--iterations", 300, "--score-episodes", 2]
-    for task, count in [("Swimmer-v5", 64), ("Hopper-v5", 16)]:
-        shared, apart = (
-            timed("study", task, "--seeds", count, *flags, *stop, "--out", folder / f"{task}{stop}")
-            for stop in ([], ["--time", "1h"])
-        )
-        print(f"{count} seeds of {task}: {shared:.0f} s sharing lanes, and {apart:.0f} s without")
+    """The paper's Swimmer has one direction. With a stop by the clock, members do not share."""
+    flags = ["--seeds", 64, "--variant", "paper", "--iterations", 300, "--score-episodes", 2]
+    shared = timed("study", "Swimmer-v5", *flags, "--out", folder / "shared")
+    apart = timed("study", "Swimmer-v5", *flags, "--time", "1h", "--out", folder / "apart")
+    print(f"64 seeds of Swimmer: {shared:.0f} s sharing lanes, and {apart:.0f} s without")
 
 
 def reports(folder: Path, args: argparse.Namespace) -> None:

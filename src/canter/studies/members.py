@@ -14,6 +14,7 @@ from typing import NamedTuple
 from canter import training
 from canter.engines.choose import Choice
 from canter.engines.crews import Cluster, Crew, Machine, Rack
+from canter.engines.crews.crew import FEWEST_ON_LANES
 from canter.engines.crews.machine import FULL_BATCH
 from canter.errors import CanterError
 from canter.runs import layout, transfer
@@ -73,7 +74,7 @@ def _loads(jobs: list[Job]) -> dict[Path, float]:
     alike, loads = Counter(kinds), {}
     for (path, settings), kind in zip(jobs, kinds, strict=True):
         episodes = 2 * (settings.directions or FULL_BATCH)
-        is_alone = settings.engine != "lanes" or settings.time or episodes >= FULL_BATCH
+        is_alone = settings.engine != "lanes" or settings.time or episodes >= FEWEST_ON_LANES
         # Two batches' worth, so that one is ready while the other plays.
         sharers = min(2 * FULL_BATCH / episodes, alike[kind], MOST_MEMBERS_A_CORE)
         loads[path] = 1.0 if is_alone else 1 / sharers
