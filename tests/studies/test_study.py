@@ -4,6 +4,7 @@ import csv
 import json
 import math
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -180,6 +181,13 @@ def test_a_grid_as_people_type_it(toy):
     assert groups[0].cell == {"learning_rate": 0.1, "env_args.range": [1, 2], "variant": None}
     assert groups[-1].label == "learning_rate=0.2, env_args.range=[3, 4], variant=v2-t"
     assert groups[-1].members[0].run.settings.env_args == {"range": [3, 4]}
+
+
+def test_a_plan_of_the_released_format_still_opens_and_resumes(toy):
+    stored = shutil.copytree(Path(__file__).parent / "version-2", "old")
+    trained, refused = canter.resume_study(stored).groups
+    assert (trained.cell, len(trained.scores)) == ({"top": 4}, 2)
+    assert "top = 99 exceeds" in refused.members[1].failure
 
 
 def test_a_folder_in_the_plan_cannot_lead_out_of_the_study(toy):
