@@ -25,12 +25,13 @@ MOST_GRID_MAPS = 6  # for one task
 
 def run_page(run: Run, folder: Path) -> str:
     """Links start from `folder`, where the page is to be."""
+    clips = run.clips
     depth = len(run.checkpoint.last.layers) if run.checkpoint else 1
     return fragment(
         "run.html",
         run=run,
         curves=_curves([run]),
-        clips=dict(zip(run.clips, _sources(list(run.clips.values()), folder), strict=True)),
+        clips=dict(zip(clips, _sources(list(clips.values()), folder), strict=True)),
         layers=[figures.weights_heat_map(run, layer) for layer in range(depth)],
     )
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from canter.errors import InputError
 from canter.policy import Policy, load
-from canter.runs import checkpoint, documents, layout, metrics
+from canter.runs import checkpoint, documents, folder, layout, metrics
 from canter.runs.checkpoint import Checkpoint
 from canter.runs.documents import Manifest, Result
 from canter.runs.metrics import Extent
@@ -26,7 +26,7 @@ class Run:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
         if not (self.path / layout.MANIFEST).is_file():
-            if (self.path / layout.STUDY).is_file():
+            if folder.is_study(self.path):
                 raise InputError(f"{path} is a study. Name one of the runs in it.")
             fault = f"has no {layout.MANIFEST}" if self.path.exists() else "does not exist"
             raise InputError(f"{path} {fault}. Name a folder that `canter train` made.")

@@ -1,6 +1,5 @@
 """The learning curve, of one run in detail or of several together."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,6 @@ def learning_curve(
     run: style.RunLike,
     *others: style.RunLike,
     against: Axis = "steps",
-    names: Sequence[str] | None = None,
 ) -> go.Figure:
     """Evaluations against steps, iterations, episodes or time."""
     runs = list(map(style.opened, (run, *others)))
@@ -30,7 +28,7 @@ def learning_curve(
     if not any(len(each.evaluations) for each in runs):
         return style.empty("Nothing has been saved yet.")
     if others:
-        names = names or style.short_names([each.path for each in runs])
+        names = style.short_names([each.path for each in runs])
         for index, (each, name) in enumerate(zip(runs, names, strict=True)):
             _add_overlay(chart, each, against, style.plain(name), index)
     else:

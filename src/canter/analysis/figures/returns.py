@@ -1,7 +1,5 @@
 """Single episodes' returns: of the score, over the whole search, and within one iteration."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import plotly.graph_objects as go
 
@@ -17,12 +15,10 @@ MOMENTS = 9  # on the scatter's slider
 _NO_SEARCH = "No iteration has been saved yet."
 
 
-def returns_histogram(
-    run: style.RunLike, *others: style.RunLike, names: Sequence[str] | None = None
-) -> go.Figure:
+def returns_histogram(run: style.RunLike, *others: style.RunLike) -> go.Figure:
     """The score's episodes. A lone run that has no score yet shows its latest search episodes."""
     runs = list(map(style.opened, (run, *others)))
-    names = names or style.short_names([each.path for each in runs])
+    names = style.short_names([each.path for each in runs])
     title = "Return of a fresh episode"
     named = [
         (name, each.result.score_returns if each.result else [])
