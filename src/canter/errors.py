@@ -9,6 +9,14 @@ class InputError(CanterError, ValueError):
     """A bad name, setting or file. The command line exits with 2."""
 
 
+class SettingError(InputError):
+    """Settings that do not go together. A form shows it beside the one that it names."""
+
+    def __init__(self, message: str, setting: str = "") -> None:
+        super().__init__(message)
+        self.setting = setting
+
+
 class UnsupportedError(InputError):
     """The lanes engine does not implement something that this task needs."""
 

@@ -1,9 +1,11 @@
 """The JSON files: what a run is, what came of it, and which runs make up a study."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 import pydantic
 
@@ -49,6 +51,18 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Diagnosis:
+    name: str
+    iteration: int
+    message: str  # begins with the name
+
+
+@dataclass(frozen=True)
+class Findings:
+    diagnoses: list[Diagnosis]
+
+
+@dataclass(frozen=True)
 class GroupPlan:
     """One task with one cell of the grid. It has a member for each seed."""
 
@@ -65,8 +79,10 @@ class StudyPlan:
     groups: list[GroupPlan]
 
 
-Document = TypeVar("Document", Manifest, Result, StudyPlan)
-_KINDS = {Manifest: "run", Result: "result", StudyPlan: "study"}
+Document = TypeVar("Document", Manifest, Result, Findings, StudyPlan)
+_KINDS = {Manifest: "run", Result: "result", Findings: "diagnoses", StudyPlan: "study"}
+# Building one costs more than reading a file.
+_validator: Callable[[Any], pydantic.TypeAdapter[Any]] = cache(pydantic.TypeAdapter)
 
 
 def encode(document: Document) -> bytes:
@@ -81,7 +97,7 @@ def read(path: Path, shape: type[Document]) -> Document:
         if shape is Manifest:
             migrations.manifest(fields)
         try:
-            return pydantic.TypeAdapter(shape).validate_python(fields)
+            return cast(Document, _validator(shape).validate_python(fields))
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error

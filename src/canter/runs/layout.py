@@ -10,6 +10,7 @@ MANIFEST = "run.json"
 CHECKPOINT = "checkpoint.npz"
 METRICS = "metrics.bin"
 RESULT = "result.json"
+DIAGNOSES = "diagnoses.json"
 BEST_POLICY = BEST_POLICY_FILE
 LAST_POLICY = "last.npz"
 MILESTONES = "milestones"

@@ -12,7 +12,7 @@ from canter.errors import InputError
 from canter.policy import Policy, load
 from canter.runs import checkpoint, documents, folder, layout, metrics
 from canter.runs.checkpoint import Checkpoint
-from canter.runs.documents import Manifest, Result
+from canter.runs.documents import Diagnosis, Findings, Manifest, Result
 from canter.runs.metrics import Extent
 from canter.runs.stops import met_stop
 from canter.settings.model import Settings
@@ -23,7 +23,9 @@ _CURVE = [("iteration", "i8"), ("steps", "i8"), ("mean_return", "f8"), ("start",
 class Run:
     """Each file is read on first use. Open the run again to see later progress."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], title: str = "") -> None:
+        """Figures call it by its `title`, or else by its folder."""
+        self.title = title
         self.path = Path(path).expanduser().absolute()
         if not (self.path / layout.MANIFEST).is_file():
             if folder.is_study(self.path):
@@ -51,6 +53,12 @@ class Run:
     @property
     def score(self) -> float | None:
         return self.result.score if self.result else None
+
+    @cached_property
+    def diagnoses(self) -> list[Diagnosis]:
+        """What holds the search back, as far as Canter can tell."""
+        path = self.path / layout.DIAGNOSES
+        return documents.read(path, Findings).diagnoses if path.exists() else []
 
     def has_finished(self, settings: Settings) -> bool:
         """Whether it has a score, and has met a stop of these settings."""

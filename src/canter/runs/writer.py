@@ -5,13 +5,13 @@ Policy files come after it, and can be made from it again.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from canter.errors import RunError
+from canter.errors import InputError, RunError
 from canter.runs import checkpoint, disk, documents, layout, metrics
 from canter.runs.checkpoint import Checkpoint
-from canter.runs.documents import Manifest, Result
+from canter.runs.documents import Diagnosis, Findings, Manifest, Result
 from canter.runs.metrics import Extent, Row
 from canter.runs.run import Run
 
@@ -31,6 +31,9 @@ class Writer:
         # One attribute, so that Ctrl-C cannot come between its halves.
         self._committed = iteration, Extent().plus(run.metrics.tobytes())
         self._published_best: int | None = None
+        self.diagnoses: list[Diagnosis] = []
+        with suppress(InputError):  # damaged advice is no reason to refuse a resume
+            self.diagnoses = run.diagnoses
 
     def save(self, state: Checkpoint, rows: Sequence[Row]) -> None:
         """Rows saved already or ahead of `state` are left out, so a broken save can be redone."""
@@ -49,6 +52,12 @@ class Writer:
                 disk.replace(self.path / layout.BEST_POLICY, state.best.policy.to_bytes())
                 self._published_best = state.best.evaluation.iteration
             disk.replace(self.path / layout.LAST_POLICY, state.last.to_bytes())
+
+    def diagnose(self, diagnoses: list[Diagnosis]) -> None:
+        if diagnoses != self.diagnoses:
+            with _saving(self.path):
+                disk.replace(self.path / layout.DIAGNOSES, documents.encode(Findings(diagnoses)))
+            self.diagnoses = diagnoses
 
     def finish(self, state: Checkpoint, result: Result) -> None:
         folder = self.path / layout.MILESTONES

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args, get_origin
 
 from canter.settings import units
 
@@ -54,7 +54,12 @@ class Settings:
     env_args: dict[str, Any] = field(default_factory=dict)
 
     iterations: int | None = _setting(
-        Group.STOP, "N", "updates of the policy", parse=units.count, ge=1, le=10**9
+        Group.STOP,
+        "N",
+        "rounds of trying directions and updating the policy",
+        parse=units.count,
+        ge=1,
+        le=10**9,
     )
     steps: int | None = _setting(
         Group.STOP,
@@ -77,12 +82,22 @@ class Settings:
         "exactly this algorithm of the paper, with its tuning; paper for its choice for the task",
         parse=str.lower,
     )
-    learning_rate: float | None = _setting(Group.SEARCH, "X", "step size", gt=0, le=1000)
+    learning_rate: float | None = _setting(
+        Group.SEARCH,
+        "X",
+        "how far each update moves the weights; higher is faster but shakier",
+        gt=0,
+        le=1000,
+    )
     noise: float | None = _setting(
-        Group.SEARCH, "X", "how far each direction moves the weights", gt=0, le=1000
+        Group.SEARCH, "X", "how far a direction moves the weights when it is tried", gt=0, le=1000
     )
     directions: int | None = _setting(
-        Group.SEARCH, "N", "directions per iteration and start, two episodes each", ge=1, le=10_000
+        Group.SEARCH,
+        "N",
+        "random changes tried per iteration and start, each added and taken off",
+        ge=1,
+        le=10_000,
     )
     top: int | None = _setting(
         Group.SEARCH, "N", "how many of the best directions make the update", ge=1, le=10_000
@@ -96,7 +111,11 @@ class Settings:
         le=1_000_000,
     )
     alive_shift: float | None = _setting(
-        Group.SEARCH, "X", "taken off each search reward, to cancel an alive bonus", ge=-1e6, le=1e6
+        Group.SEARCH,
+        "X",
+        "taken off each search reward, so that merely staying alive earns nothing",
+        ge=-1e6,
+        le=1e6,
     )
     reward_clip: float | None = _setting(
         Group.SEARCH, "X", "clip each search reward to [-X, X]; off unless given", gt=0
@@ -155,7 +174,14 @@ class Settings:
     out: Path | None = _setting(  # noqa: RUF009
         Group.RUN, "DIR", "the run folder; by default a new one in ./runs"
     )
-    seed: int = _setting(Group.RUN, "N", "decides all randomness", 0, ge=0, le=MAX_SEED)
+    seed: int = _setting(
+        Group.RUN,
+        "N",
+        "decides all randomness: the same seed gives the same run",
+        0,
+        ge=0,
+        le=MAX_SEED,
+    )
     engine: Literal["auto", "lanes", "gymnasium"] = _setting(
         Group.RUN, None, "the simulator; auto takes the fastest exact one", "auto", str.lower
     )
@@ -191,6 +217,13 @@ class Settings:
         """`reward_floor` as a bound: minus infinity if there is none."""
         floor = self.reward_floor
         return -math.inf if floor is None or floor == NO_FLOOR else floor
+
+
+def choices(annotation: object) -> list[str]:
+    """The words that a setting of this type may be, if it is one of a few."""
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for member in get_args(annotation) for choice in choices(member)]
 
 
 SWITCHES = ("bias", "end_on_fall")

@@ -2,9 +2,10 @@
 
 import logging
 import math
+from collections.abc import Iterable
 
 from canter.runs.checkpoint import Checkpoint
-from canter.runs.documents import Manifest
+from canter.runs.documents import Diagnosis, Manifest
 from canter.search import race
 from canter.tasks.presets import PRESETS
 from canter.training.iteration import Outcome
@@ -14,23 +15,33 @@ log = logging.getLogger(__package__)
 STANDING_MARGIN = 0.1  # of the baseline; an ant gains some 7% in its first two iterations
 # By this share of its budget, and this iteration, a robot should be on the move.
 STANDING_FRACTION, STANDING_ITERATION = 0.25, 30
+DIVERGING, NO_SIGNAL = "Diverging physics", "No signal"
+STANDING, STALLED = "The policy is standing still", "The search has stalled"
 
 
 class Diagnoses:
-    def __init__(self, manifest: Manifest) -> None:
+    def __init__(self, manifest: Manifest, earlier: Iterable[Diagnosis] = ()) -> None:
         self._settings, self._algorithm = manifest.settings, manifest.algorithm
         self._preset = PRESETS.get(manifest.task.name)
         goals = [self._settings.target, self._preset.goal if self._preset else None, math.inf]
         self._goal = next(goal for goal in goals if goal is not None)
         self._told: set[str] = set()
+        self._current = {diagnosis.name: diagnosis for diagnosis in earlier}
+
+    @property
+    def current(self) -> list[Diagnosis]:
+        """Without those that later progress has overtaken."""
+        return list(self._current.values())
 
     def after_iteration(self, state: Checkpoint, outcomes: list[Outcome], fraction: float) -> None:
-        self._check_physics(state.search.iteration, outcomes)
+        self._check_physics(state, outcomes)
         if state.best.evaluation.mean_return >= self._goal:
-            return  # on a solved task, ties and plateaus are no fault
+            self._withdraw(NO_SIGNAL, STANDING, STALLED)  # on a solved task, these are no fault
+            return
         if not any(outcome.updated for outcome in outcomes):
             self._tell(
-                "No signal",
+                state,
+                NO_SIGNAL,
                 f" in iteration {state.search.iteration}: the returns tie, so the update is "
                 "skipped. If the task is not solved and this goes on, raise noise or directions.",
             )
@@ -43,15 +54,18 @@ class Diagnoses:
     def at_end(self, state: Checkpoint) -> None:
         if state.best.evaluation.mean_return < self._goal:
             self._check_standing(state)
+        else:
+            self._withdraw(NO_SIGNAL, STANDING, STALLED)
 
-    def _check_physics(self, iteration: int, outcomes: list[Outcome]) -> None:
+    def _check_physics(self, state: Checkpoint, outcomes: list[Outcome]) -> None:
         if diverged := sum(outcome.diverged for outcome in outcomes):
             self._tell(
-                "Diverging physics",
+                state,
+                DIVERGING,
                 f": {diverged} of {len(outcomes) * outcomes[0].returns.size} episodes diverged in "
-                f"iteration {iteration}. A reward or an observation was NaN or infinite, or the "
-                "simulation was unstable. Such episodes count as the worst. If there are many, "
-                "check the environment's reward, or shorten the model's timestep.",
+                f"iteration {state.search.iteration}. A reward or an observation was NaN or "
+                "infinite, or the simulation was unstable. Such episodes count as the worst. If "
+                "there are many, check the environment's reward, or shorten the model's timestep.",
             )
 
     def _check_standing(self, state: Checkpoint) -> bool:
@@ -62,6 +76,7 @@ class Diagnoses:
         if baseline < bonus < 2 * best.mean_return:
             source, baseline = "the alive bonus alone", bonus
         if best.mean_return > baseline + STANDING_MARGIN * abs(baseline):
+            self._withdraw(STANDING)
             return False
         if not self._settings.alive_shift and math.isinf(self._settings.lowest_reward):
             advice = "if the task pays a bonus for staying alive, set alive_shift to that bonus"
@@ -70,7 +85,8 @@ class Diagnoses:
         else:
             advice = "race more starts"
         self._tell(
-            "The policy is standing still",
+            state,
+            STANDING,
             f": its return of {best.mean_return:.1f} is no real gain on the {baseline:.1f} of "
             f"{source}. Train for longer, or {advice}.",
         )
@@ -88,7 +104,8 @@ class Diagnoses:
         if not settings.hidden:
             remedies.append("add a layer with hidden = 16")
         self._tell(
-            "The search has stalled",
+            state,
+            STALLED,
             f" at a return of {state.best.evaluation.mean_return:.1f}, with no real gain in "
             f"{idle} iterations. "
             + ("If that is too low" if settings.starts == 1 else "If the next race does no better")
@@ -101,7 +118,13 @@ class Diagnoses:
             return 0.0
         return float(self._settings.env_args.get("healthy_reward", self._preset.alive_bonus))
 
-    def _tell(self, diagnosis: str, details: str) -> None:
-        if diagnosis not in self._told:
-            self._told.add(diagnosis)
-            log.warning(diagnosis + details)
+    def _tell(self, state: Checkpoint, name: str, details: str) -> None:
+        if name not in self._told or name not in self._current:
+            self._current[name] = Diagnosis(name, state.search.iteration, name + details)
+        if name not in self._told:
+            self._told.add(name)
+            log.warning(name + details)
+
+    def _withdraw(self, *names: str) -> None:
+        for name in names:
+            self._current.pop(name, None)

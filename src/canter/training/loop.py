@@ -54,7 +54,7 @@ def run_loop(
     settings = manifest.settings
     origin = perf_counter() - (state.seconds if state else 0.0)
     state = state or _begin(arena, manifest)
-    diagnoses = Diagnoses(manifest)
+    diagnoses = Diagnoses(manifest, writer.diagnoses)
     rows: list[Row] = []
     saved_at = state.seconds
     try:
@@ -68,6 +68,7 @@ def run_loop(
             diagnoses.after_iteration(state, outcomes, progress.fraction)
             if state.seconds - saved_at >= SAVE_SECONDS:
                 writer.save(state, rows)
+                writer.diagnose(diagnoses.current)
                 rows, saved_at = [], state.seconds
             if callback and callback(progress):
                 stop = "callback"
@@ -77,6 +78,7 @@ def run_loop(
     finally:
         writer.save(state, rows)
     diagnoses.at_end(state)
+    writer.diagnose(diagnoses.current)
     return replace(state, seconds=perf_counter() - origin), stop
 
 

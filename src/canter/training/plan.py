@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from canter.errors import InputError
+from canter.errors import InputError, SettingError
 from canter.search.ars import VARIANTS, Algorithm
 from canter.settings.model import BUDGETS, MAX_STARTS, RESUMABLE, STOPS, VENUE, Settings
 from canter.settings.parse import gather, validate
@@ -106,18 +106,20 @@ def _first(*choices: float | None) -> float | None:
 def _reward_floor(given: Settings, tuning: Tuning) -> float | None:
     floor = _first(given.reward_floor, tuning.reward_floor)
     if floor is not None and given.reward_clip and floor >= given.reward_clip:
-        raise InputError(
+        raise SettingError(
             f"reward_clip = {given.reward_clip:g} is not above reward_floor = {floor:g}, so all "
-            "rewards would be equal. Raise reward_clip, or lower reward_floor."
+            "rewards would be equal. Raise reward_clip, or lower reward_floor.",
+            "reward_clip",
         )
     return floor
 
 
 def _inputs(given: Settings, tuning: Tuning, spaces: Spaces) -> int:
     if given.inputs and given.inputs > spaces.inputs:
-        raise InputError(
+        raise SettingError(
             f"inputs = {given.inputs}, but an observation of {given.task} has only "
-            f"{spaces.inputs} numbers. Lower inputs, or leave it out."
+            f"{spaces.inputs} numbers. Lower inputs, or leave it out.",
+            "inputs",
         )
     heeded, out_of = tuning.inputs or (0, 0)
     if given.inputs is None and spaces.inputs == out_of:
@@ -142,8 +144,9 @@ def _algorithm(given: Settings, tuning: Tuning, normalize: bool, spaces: Spaces)
     # What the user sets stays as they set it: only the preset's own values warm up.
     first_length = given.first_length or given.episode_length or tuning.first_length or length
     if first_length > length and given.first_length:
-        raise InputError(
-            f"first_length = {first_length} exceeds episode_length = {length}. Lower first_length."
+        raise SettingError(
+            f"first_length = {first_length} exceeds episode_length = {length}. Lower first_length.",
+            "first_length",
         )
     return Algorithm(
         learning_rate=given.learning_rate or tuning.learning_rate,
@@ -178,14 +181,16 @@ def _tops(given: Settings, tuning: Tuning, directions: int, keeps_top: bool) -> 
     final_top = given.final_top or given.top or scaled(tuning.final_top or tuning.top)
     for name, count in [("top", top), ("final_top", final_top)]:
         if count > directions:
-            raise InputError(
+            raise SettingError(
                 f"{name} = {count} exceeds directions = {directions}. "
-                f"Lower {name}, or raise directions."
+                f"Lower {name}, or raise directions.",
+                name,
             )
         if count < directions and not keeps_top:
-            raise InputError(
+            raise SettingError(
                 f"The variant {given.variant} keeps all {directions} directions, but "
-                f"{name} = {count}. Leave {name} out, or use v1-t or v2-t."
+                f"{name} = {count}. Leave {name} out, or use v1-t or v2-t.",
+                name,
             )
     return top, final_top
 
@@ -199,14 +204,16 @@ def _fitting_starts(given: Settings, directions: int, weights: int) -> int:
         )
     most_directions = min(MAX_BATCH_WEIGHTS // weights, MAX_BATCH_EPISODES) // 2
     if directions > most_directions:
-        raise InputError(
+        raise SettingError(
             f"directions = {directions} needs over 1 GiB for policies of {weights:,} weights. "
-            f"Use {most_directions} or fewer."
+            f"Use {most_directions} or fewer.",
+            "directions",
         )
     fitting = min(most_directions // directions, MAX_START_WEIGHTS // weights)
     if given.starts and given.starts > fitting:
-        raise InputError(
+        raise SettingError(
             f"starts = {given.starts}, each with {directions} directions of {weights:,} weights, "
-            f"needs too much memory. Use {fitting} or fewer, or lower directions."
+            f"needs too much memory. Use {fitting} or fewer, or lower directions.",
+            "starts",
         )
     return min(fitting, MAX_STARTS)
