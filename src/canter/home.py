@@ -12,6 +12,12 @@ def cache_directory() -> Path:
     return platformdirs.user_cache_path("canter")
 
 
+def web_directory() -> Path:
+    if home := os.environ.get("CANTER_HOME"):
+        return Path(home).expanduser().absolute() / "web"
+    return platformdirs.user_data_path("canter") / "web"
+
+
 def core_count() -> int:
     """The cores that this process may use. os.process_cpu_count does this from Python 3.13 on."""
     if hasattr(os, "sched_getaffinity"):

@@ -4,12 +4,13 @@ import argparse
 import difflib
 from collections.abc import Container, Sequence
 from dataclasses import fields
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
-from canter.settings.model import RESUMABLE, SCORE_EPISODES, SWITCHES, Group, Settings
+from canter.settings.model import RESUMABLE, SCORE_EPISODES, SWITCHES, Group, Settings, choices
 
 Parser = argparse.ArgumentParser
-_POSITIONALS = ("task", "tasks", "run", "paths")
+_POSITIONALS = ("task", "tasks", "run", "paths", "words")
+_WITHOUT_RESULT = ("serve", "manage")
 _ALL_SETTINGS = [field.name for field in fields(Settings) if field.metadata]
 
 
@@ -34,7 +35,8 @@ def parse_arguments(argv: Sequence[str] | None) -> tuple[str, dict[str, Any]]:
             name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
         )
         define(command)
-        command.add_argument("--json", action="store_true", help="print the result as JSON")
+        if name not in _WITHOUT_RESULT:
+            command.add_argument("--json", action="store_true", help="print the result as JSON")
 
     namespace, unknown = parser.parse_known_args(argv)
     arguments = vars(namespace)
@@ -47,7 +49,8 @@ def parse_arguments(argv: Sequence[str] | None) -> tuple[str, dict[str, Any]]:
         close = difflib.get_close_matches(unknown[0].partition("=")[0], flags, n=1, cutoff=0.7)
         advice = f"Did you mean {close[0]}?" if close else f"See `canter {name} --help`."
         parser.exit(2, f"error: `canter {name}` does not take {unknown[0]}. {advice}\n")
-    arguments["as_json"] = arguments.pop("json")
+    if "json" in arguments:
+        arguments["as_json"] = arguments.pop("json")
     return name, arguments
 
 
@@ -115,6 +118,24 @@ def _video(parser: Parser) -> None:
     _add_settings(parser, ["workers"])
 
 
+def _serve(parser: Parser) -> None:
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="where to listen (default: this machine only)"
+    )
+    parser.add_argument("--port", type=int, help="(default: 8000, or the next that is free)")
+
+
+def _manage(parser: Parser) -> None:
+    parser.usage = "canter manage COMMAND ..."
+    parser.add_argument(
+        "words",
+        nargs=argparse.REMAINDER,
+        metavar="COMMAND",
+        help="`approve NAME [--admin]`, `import NAME RUN...`, or one of Django's, such as "
+        "`changepassword NAME` and `check --deploy`",
+    )
+
+
 def _add_env_arg(parser: Parser) -> None:
     parser.add_argument(
         "--env-arg",
@@ -133,19 +154,13 @@ def _add_settings(parser: Parser, names: Container[str], with_defaults: bool = T
             form: dict[str, Any] = (
                 {"action": argparse.BooleanOptionalAction}
                 if field.name in SWITCHES
-                else {"metavar": field.metadata["metavar"] or "|".join(_choices(field.type))}
+                else {"metavar": field.metadata["metavar"] or "|".join(choices(field.type))}
             )
             sections[field.metadata["group"]].add_argument(
                 f"--{field.name.replace('_', '-')}",
                 help=field.metadata["description"] + f" (default: {field.default})" * shows_default,
                 **form,
             )
-
-
-def _choices(annotation: object) -> list[str]:
-    if get_origin(annotation) is Literal:
-        return list(get_args(annotation))
-    return [choice for member in get_args(annotation) for choice in _choices(member)]
 
 
 _COMMANDS = {
@@ -156,4 +171,6 @@ _COMMANDS = {
     "eval": ("score a policy on fresh episodes of the stock environment", _eval),
     "video": ("film more or longer clips of a run", _video),
     "tasks": ("list the tasks that have presets", lambda parser: None),
+    "serve": ("start the web app", _serve),
+    "manage": ("look after the web app's accounts and data", _manage),
 }

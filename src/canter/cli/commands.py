@@ -81,6 +81,18 @@ def tasks(as_json: bool) -> None:
     print("\nAny other Gymnasium id, or module:Id, runs with settings chosen from its sizes.")
 
 
+def serve(host: str, port: int | None) -> None:
+    from canter.web import server  # brings in Django
+
+    server.serve(host, port)
+
+
+def manage(words: list[str]) -> None:
+    from canter.web import server
+
+    server.manage(words)
+
+
 def _print_run(run: Run, as_json: bool) -> None:
     result = run.result
     assert result is not None
@@ -122,4 +134,6 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "eval": evaluate,
     "video": video,
     "tasks": tasks,
+    "serve": serve,
+    "manage": manage,
 }
