@@ -32,7 +32,7 @@ def test_a_run_ends_with_a_report_and_a_lost_one_comes_back(toy):
 
 
 def test_a_failing_report_does_not_harm_the_run(toy, monkeypatch, caplog):
-    monkeypatch.setattr("canter.analysis.pages.run_page", lambda *_: 1 / 0)
+    monkeypatch.setattr("canter.analysis.pages.report_page", lambda *_: 1 / 0)
     run = toy.train(iterations=2)
     assert (run.report, run.result.iterations) == (None, 2)
     assert "The report failed, but the run is unharmed" in caplog.text

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from IPython.display import HTML, Video, display
 
-from canter.analysis import figures, pages
+from canter.analysis import contents, figures, pages
 from canter.runs import Run
 
 if TYPE_CHECKING:
@@ -23,5 +23,5 @@ def show_run(run: Run) -> None:
 
 def show_groups(groups: Sequence["Group"]) -> None:
     display(HTML(pages.fragment("summary.html", groups=groups)))
-    for alike in pages.by_task(groups).values():
+    for alike in contents.by_task(groups).values():
         display(figures.seed_curves(alike))

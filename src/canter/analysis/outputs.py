@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from canter.analysis import pages, tables, tensorboard
-from canter.analysis.figures.style import short_names
+from canter.analysis import contents, naming, pages, tables, tensorboard
 from canter.analysis.study import Group, Study
 from canter.errors import InputError
 from canter.runs import Run, disk, folder, layout
@@ -53,19 +52,19 @@ def write(*given: Source, format: str = "html", out: Location | None = None) -> 
     elif format == "csv":
         _write(target, _table(sources))
     else:
-        _write(target, _page(sources, target.parent).encode(errors="replace"))
+        _write(target, pages.report_page(_contents(sources), target.parent))
     if isinstance(study := sources[0], Study) and target == study.path / layout.REPORT:
         _write(study.path / layout.MEMBERS_TABLE, _table([study]))
         _write(study.path / layout.SUMMARY_TABLE, tables.rows_to_csv(tables.summary(study.groups)))
     return target
 
 
-def _page(sources: list[Source], place: Path) -> str:
+def _contents(sources: list[Source]) -> contents.Contents:
     runs = [source for source in sources if isinstance(source, Run)]
     if len(runs) < len(sources):
-        title = ", ".join(short_names([source.path for source in sources]))
-        return pages.study_page(title, _groups(sources), place)
-    return pages.comparison_page(runs, place) if runs[1:] else pages.run_page(runs[0], place)
+        title = ", ".join(naming.of_paths([source.path for source in sources]))
+        return contents.of_study(title, _groups(sources))
+    return contents.of_comparison(runs) if runs[1:] else contents.of_run(runs[0])
 
 
 def _table(sources: list[Source]) -> bytes:
@@ -77,7 +76,7 @@ def _table(sources: list[Source]) -> bytes:
 
 def _groups(sources: Sequence[Source]) -> list[Group]:
     groups = []
-    for name, source in zip(short_names([each.path for each in sources]), sources, strict=True):
+    for name, source in zip(naming.of_paths([each.path for each in sources]), sources, strict=True):
         if isinstance(source, Run):
             groups.append(Group.of_run(source, name))
         else:
@@ -93,7 +92,7 @@ def _write_events(sources: list[Source], target: Path) -> None:
         paths += [source.path] * isinstance(source, Run)
     if not paths:
         raise InputError("No member has finished yet, so there is nothing to export.")
-    for name, path in zip(short_names(paths), paths, strict=True):
+    for name, path in zip(naming.of_paths(paths), paths, strict=True):
         place = target / name.lstrip("/\\").replace(":", "") if paths[1:] else target
         _write(place / tensorboard.EVENTS_FILE, tensorboard.events(Run(path)))
 

@@ -12,82 +12,72 @@ from typing import Any
 from urllib.parse import quote
 
 import jinja2
+from markupsafe import Markup
 
 from canter import wording
-from canter.analysis import figures, history, recipe, tables
-from canter.analysis.figures.style import colour, short_names
-from canter.analysis.study import Group
-from canter.runs import Run, layout
+from canter.analysis import history, recipe, tables
+from canter.analysis.contents import AXES, Contents
+from canter.analysis.figures.style import colour
+from canter.runs import layout
 
 MOST_VIDEO_BYTES = 48 * 2**20  # in one report; further clips are linked
-MOST_GRID_MAPS = 6  # for one task
 
 
-def run_page(run: Run, folder: Path) -> str:
-    """Links start from `folder`, where the page is to be."""
-    clips = run.clips
-    depth = len(run.checkpoint.last.layers) if run.checkpoint else 1
-    return fragment(
-        "run.html",
-        run=run,
-        curves=_curves([run]),
-        clips=dict(zip(clips, _sources(list(clips.values()), folder), strict=True)),
-        layers=[figures.weights_heat_map(run, layer) for layer in range(depth)],
-    )
+def report_page(contents: Contents, folder: Path | None) -> bytes:
+    """Links start from `folder`, where the page is to be. With None, it has no links."""
 
+    def chart(name: str) -> Markup:
+        # Plotly's JSON has <, > and / escaped, so it cannot end its script.
+        return Markup(
+            f'<script type="application/json">{contents.charts[name]().to_json()}</script>'
+        )
 
-def comparison_page(runs: Sequence[Run], folder: Path) -> str:
-    names = short_names([run.path for run in runs])
-    filmed = {name: run for name, run in zip(names, runs, strict=True) if run.clips}
-    sources = _sources([run.clips[max(run.clips)] for run in filmed.values()], folder)
-    return fragment(
-        "comparison.html",
-        runs=runs,
-        names=names,
-        curves=_curves(runs),
-        differences=recipe.differences([run.settings for run in runs]),
-        clips=dict(zip(filmed, sources, strict=True)),
-    )
-
-
-def study_page(title: str, groups: Sequence[Group], folder: Path) -> str:
     def link(member: Path) -> str | None:
-        return _link(member / layout.REPORT, folder) if (member / layout.REPORT).exists() else None
+        report = member / layout.REPORT
+        return _link(report, folder) if report.exists() else None
 
-    return fragment(
-        "study.html",
-        title=title,
-        groups=groups,
-        states=[member.state for group in groups for member in group.members],
-        tasks=by_task(groups),
-        grid_pairs=_grid_pairs,
-        link=link,
-    )
+    sources = zip(contents.clips, _sources(list(contents.clips.values()), folder), strict=True)
+    clips = {name: source for name, source in sources if source}
+    context = {"contents": contents, "chart": chart, "clips": clips, "link": link}
+    return fragment("report.html", **context, **contents.facts).encode(errors="replace")
 
 
 def fragment(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 
 
-def by_task(groups: Sequence[Group]) -> dict[str, list[Group]]:
-    tasks: dict[str, list[Group]] = {}
-    for group in groups:
-        tasks.setdefault(group.task, []).append(group)
-    return tasks
+def new_environment(*loaders: jinja2.BaseLoader) -> jinja2.Environment:
+    """One that has our templates, after those of `loaders`."""
+    own = [jinja2.PackageLoader(__package__, folder) for folder in ("templates", "static")]
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([*loaders, *own]),
+        autoescape=True,
+        auto_reload=False,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "abbreviate": wording.abbreviate,
+        "counted": wording.counted,
+        "figure": wording.figure,
+        "spell": wording.spell,
+    }
+    environment.globals |= {
+        "axes": AXES,
+        "colour": colour,
+        "goals": history.goals,
+        "packed_plotly": _packed_plotly,
+        "recipe": recipe,
+        "tables": tables,
+    }
+    return environment
 
 
-def _curves(runs: Sequence[Run]) -> dict[str, Any]:
-    axes: list[history.Axis] = ["steps", "iterations", "time"]
-    return {axis: figures.learning_curve(*runs, against=axis) for axis in axes}
+_environment = cache(new_environment)
 
 
-def _grid_pairs(groups: Sequence[Group]) -> list[tuple[str, str]]:
-    if len({group.source for group in groups}) > 1:
-        return []
-    return list(itertools.islice(itertools.combinations(groups[0].cell, 2), MOST_GRID_MAPS))
-
-
-def _sources(videos: Sequence[Path], folder: Path) -> list[str]:
+def _sources(videos: Sequence[Path], folder: Path | None) -> list[str | None]:
     totals = itertools.accumulate(video.stat().st_size for video in videos)
     return [
         f"data:video/mp4;base64,{base64.b64encode(video.read_bytes()).decode()}"
@@ -97,7 +87,9 @@ def _sources(videos: Sequence[Path], folder: Path) -> list[str]:
     ]
 
 
-def _link(target: Path, folder: Path) -> str:
+def _link(target: Path, folder: Path | None) -> str | None:
+    if folder is None:
+        return None
     if target.anchor != folder.anchor:  # another drive
         return target.as_uri()
     return quote(os.fsencode(Path(os.path.relpath(target, folder)).as_posix()))
@@ -108,28 +100,3 @@ def _packed_plotly() -> str:
     """Half the size of the script as it is. The browser unpacks it."""
     script = files("plotly").joinpath("package_data", "plotly.min.js").read_bytes()
     return base64.b64encode(gzip.compress(script, compresslevel=3, mtime=0)).decode()
-
-
-@cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "abbreviate": wording.abbreviate,
-        "counted": wording.counted,
-        "figure": wording.figure,
-    }
-    environment.globals |= {
-        "colour": colour,
-        "figures": figures,
-        "goals": history.goals,
-        "packed_plotly": _packed_plotly,
-        "recipe": recipe,
-        "tables": tables,
-    }
-    return environment

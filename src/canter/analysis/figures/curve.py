@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from canter.analysis import history
+from canter.analysis import history, naming
 from canter.analysis.figures import style
 from canter.analysis.history import Axis, Goal
 from canter.runs import Run
@@ -28,7 +28,7 @@ def learning_curve(
     if not any(len(each.evaluations) for each in runs):
         return style.empty("Nothing has been saved yet.")
     if others:
-        names = style.short_names([each.path for each in runs])
+        names = naming.of_runs(runs)
         for index, (each, name) in enumerate(zip(runs, names, strict=True)):
             _add_overlay(chart, each, against, style.plain(name), index)
     else:

@@ -1,11 +1,11 @@
 """What a policy has learnt: how much each input drives each output."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
 import plotly.graph_objects as go
 
+from canter.analysis import naming
 from canter.analysis.figures import style
 from canter.policy import Policy
 
@@ -57,8 +57,4 @@ def weights_heat_map(source: style.RunLike | Policy, layer: int = 0) -> go.Figur
 
 def _distinct(names: Iterable[str]) -> list[str]:
     """Plotly would merge the columns of one name."""
-    seen, labels = Counter[str](), []
-    for name in names:
-        seen[name] += 1
-        labels.append(style.plain(name if seen[name] == 1 else f"{name} ({seen[name]})"))
-    return labels
+    return list(map(style.plain, naming.distinct(names)))

@@ -3,7 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from canter.analysis import history
+from canter.analysis import history, naming
 from canter.analysis.figures import style
 from canter.analysis.history import Axis
 from canter.errors import InputError
@@ -18,7 +18,7 @@ _NO_SEARCH = "No iteration has been saved yet."
 def returns_histogram(run: style.RunLike, *others: style.RunLike) -> go.Figure:
     """The score's episodes. A lone run that has no score yet shows its latest search episodes."""
     runs = list(map(style.opened, (run, *others)))
-    names = style.short_names([each.path for each in runs])
+    names = naming.of_runs(runs)
     title = "Return of a fresh episode"
     named = [
         (name, each.result.score_returns if each.result else [])

@@ -3,7 +3,6 @@
 import html
 import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -129,12 +128,3 @@ def plain(text: str) -> str:
 
 def opened(run: RunLike) -> Run:
     return run if isinstance(run, Run) else Run(run)
-
-
-def short_names(paths: Sequence[Path]) -> list[str]:
-    """The fewest last parts of the paths that tell them apart."""
-    for depth in range(1, max(len(path.parts) for path in paths) + 1):
-        names = ["/".join(path.parts[-depth:]) for path in paths]
-        if len(set(names)) == len(set(paths)):
-            break
-    return names
