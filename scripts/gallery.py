@@ -50,6 +50,8 @@ POLICIES = ROOT / "tests/policies"
 
 STOCK_SECONDS = 0.5  # of CPU time, over which a stock step is timed
 SAMPLE_SECONDS = 1.0  # of video, over which a frame is timed
+# Its first episodes end within a few steps, so at first the time goes on resets and evaluations.
+LEAST_WINDOWS = {"HalfCheetahBulletEnv": 90}
 
 FILL = 0.8  # of the picture that a robot spans
 QUALITY = 88
@@ -171,7 +173,7 @@ def time_videos(task: TaskSpec, policy: Policy, folder: Path) -> float:
 
 
 def facts_of(name: str, window: float) -> dict[str, Any]:
-    task = task_of(name)
+    task, window = task_of(name), max(window, LEAST_WINDOWS.get(name, 0))
     with closing(make_env(task)) as env:
         spaces = labelled_spaces(task, env)
     boot = cpu_seconds(os.getpid())  # the filming process starts as this one did
