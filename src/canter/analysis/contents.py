@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from canter.analysis import figures, history, naming, recipe
-from canter.analysis.study import Group
+from canter.analysis.study import Group, Study
 from canter.runs import Run
 
 MOST_GRID_MAPS = 6  # for one task
@@ -67,6 +67,17 @@ def of_study(title: str, groups: Sequence[Group]) -> Contents:
     states = [member.state for group in groups for member in group.members]
     facts = {"groups": groups, "tasks": tasks, "states": states, "grid_pairs": _grid_pairs}
     return Contents("study", title, charts, {}, facts)
+
+
+def groups_of(sources: Sequence[Run | Study], names: Sequence[str]) -> list[Group]:
+    """To set studies, or studies and runs, side by side."""
+    groups = []
+    for name, source in zip(names, sources, strict=True):
+        if isinstance(source, Run):
+            groups.append(Group.of_run(source, name))
+        else:
+            groups += [replace(g, source=name) if sources[1:] else g for g in source.groups]
+    return groups
 
 
 def by_task(groups: Sequence[Group]) -> dict[str, list[Group]]:

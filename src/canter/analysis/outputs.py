@@ -3,7 +3,6 @@
 import itertools
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from canter.analysis import contents, naming, pages, tables, tensorboard
@@ -75,13 +74,7 @@ def _table(sources: list[Source]) -> bytes:
 
 
 def _groups(sources: Sequence[Source]) -> list[Group]:
-    groups = []
-    for name, source in zip(naming.of_paths([each.path for each in sources]), sources, strict=True):
-        if isinstance(source, Run):
-            groups.append(Group.of_run(source, name))
-        else:
-            groups += [replace(g, source=name) if sources[1:] else g for g in source.groups]
-    return groups
+    return contents.groups_of(sources, naming.of_paths([each.path for each in sources]))
 
 
 def _write_events(sources: list[Source], target: Path) -> None:

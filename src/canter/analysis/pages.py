@@ -60,6 +60,7 @@ def new_environment(*loaders: jinja2.BaseLoader) -> jinja2.Environment:
     environment.filters |= {
         "abbreviate": wording.abbreviate,
         "counted": wording.counted,
+        "duration": wording.duration,
         "figure": wording.figure,
         "spell": wording.spell,
     }

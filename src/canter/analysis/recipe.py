@@ -49,14 +49,20 @@ def command(run: Run) -> str:
         settings = replace(
             settings, iterations=result.iterations, steps=None, time=None, target=None
         )
+    return command_for(settings)
 
+
+def command_for(settings: Settings, seeds: int = 1) -> str:
+    """With several seeds, a study's."""
     words = ["canter", "train", settings.task]
+    if seeds > 1:
+        words = ["canter", "study", settings.task, "--seeds", str(seeds)]
     for key, value in settings.env_args.items():
         is_bare = isinstance(value, str) and literal(value.strip()) == value
         words += ["--env-arg", f"{key}={value if is_bare else repr(value)}"]
     for field in _FIELDS:
         flag, value = field.name.replace("_", "-"), getattr(settings, field.name)
-        if value == field.default:
+        if value == (0 if seeds > 1 and field.name == "videos" else field.default):
             continue
         if field.name in SWITCHES:
             words.append(f"--{flag}" if value else f"--no-{flag}")

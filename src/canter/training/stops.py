@@ -1,0 +1,14 @@
+"""Whether a resume would have anything to do."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from canter.runs import Run
+from canter.training import plan
+
+
+def leave_finished(run: Run, changes: Mapping[str, Any]) -> bool:
+    """Whether the run has a score, and has met a stop even after these changes."""
+    if not (state := run.checkpoint):
+        return False
+    return run.has_finished(plan.with_budget(plan.revise(run.settings, changes), state.last.spaces))

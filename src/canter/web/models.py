@@ -1,0 +1,131 @@
+"""Accounts, ownership and the queue. Everything else about a run is in its folder."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Self
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from canter.tasks import gallery
+from canter.web import site
+
+LONGEST_NAME = 80
+LONGEST_TASK = 200
+
+
+class User(AbstractUser):
+    """`is_active` means approved, and `is_staff` an administrator."""
+
+    @classmethod
+    def normalize_username(cls, username: Any) -> Any:
+        """A phone starts each name with a capital."""
+        return username and super().normalize_username(username).lower()
+
+
+class Token(models.Model):
+    """Lets a program use the API as its owner. Only a hash of the secret is kept."""
+
+    PREFIX = "canter_"
+
+    owner = models.ForeignKey(User, models.CASCADE)
+    name = models.CharField(max_length=LONGEST_NAME)
+    digest = models.CharField(max_length=64, unique=True)
+    created = models.DateTimeField(default=timezone.now)
+    used = models.DateTimeField(null=True)
+
+    @classmethod
+    def issue(cls, owner: User, name: str) -> str:
+        secret = cls.PREFIX + secrets.token_urlsafe(32)
+        cls.objects.create(owner=owner, name=name, digest=_digest(secret))
+        return secret
+
+    @classmethod
+    def bearing(cls, secret: str) -> Self | None:
+        valid = cls.objects.select_related("owner").filter(owner__is_active=True)
+        token, now = valid.filter(digest=_digest(secret)).first(), timezone.now()
+        if token and (not token.used or now - token.used > timedelta(minutes=1)):
+            cls.objects.filter(pk=token.pk).update(used=now)
+        return token
+
+
+def _digest(secret: str) -> str:
+    """256 random bits need no salt, and no slow hash."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    FINISHED = "finished"
+    STOPPED = "stopped"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+
+ACTIVE = (State.QUEUED, State.RUNNING)
+
+
+class Job(models.Model):
+    """A run, or a study if it has several seeds."""
+
+    id = models.CharField(primary_key=True, max_length=12, default=new_id)
+    owner = models.ForeignKey(User, models.PROTECT)
+    name = models.CharField(max_length=LONGEST_NAME)
+    created = models.DateTimeField(default=timezone.now)
+    task = models.CharField(max_length=LONGEST_TASK)
+    seeds = models.PositiveIntegerField(default=1)
+    given = models.JSONField(
+        default=dict
+    )  # the settings that were asked for, with the latest stops
+
+    state = models.CharField(max_length=16, choices=State, default=State.QUEUED, db_index=True)
+    queued = models.DateTimeField(default=timezone.now)
+    note = models.TextField(default="")  # why it failed, or was stopped
+    must_stop = models.BooleanField(default=False)
+    # Both since its owner last started it.
+    spent = models.FloatField(default=0)  # seconds
+    was_revived = models.BooleanField(default=False)
+
+    # Copied from the folder whenever its stamp changes, so that a list need open no run.
+    stamp = models.CharField(max_length=64, default="")
+    score = models.FloatField(null=True)
+    steps = models.BigIntegerField(default=0)
+    seconds = models.FloatField(default=0)
+    size = models.BigIntegerField(default=0)
+
+    class Meta:
+        indexes = (models.Index(fields=["owner", "-created"]),)
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.id])
+
+    @property
+    def directory(self) -> Path:
+        """Holds `folder`, and beside it what the queue keeps of this job."""
+        return site.current().directory / "jobs" / self.id
+
+    @property
+    def folder(self) -> Path:
+        return self.directory / "run"
+
+    @property
+    def is_study(self) -> bool:
+        return self.seeds > 1
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ACTIVE
+
+    @property
+    def exhibit(self) -> gallery.Exhibit | None:
+        """None for an imported run of a task that is not in the catalogue."""
+        return gallery.find(self.task)

@@ -1,0 +1,1 @@
+"""Jobs take turns, each in a process of its own."""
