@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from serving import Server
 from toy import assert_same_run
 from two_nodes import is_isolated, two_nodes
 
@@ -69,6 +70,14 @@ def test_the_command_line_gives_the_local_bits_and_stores_no_address(cluster, ca
     assert "Joined a Ray cluster of 2 cores" in capsys.readouterr().err
     assert_same_run(canter.Run("run"), canter.train("Hopper-v5", **HOPPER))
     assert cluster.address not in Path("run", "run.json").read_text()
+
+
+def test_the_web_app_trains_on_its_operators_cluster(cluster, tmp_path):
+    with Server(tmp_path / "home", CANTER_RAY=cluster.address, DATABASE_URL="") as server:
+        user = server.visitor("rider")
+        run = user.wait(user.start("Hopper-v5", **HOPPER))
+    assert_same_run(canter.Run(server.folder(run["id"])), canter.train("Hopper-v5", **HOPPER))
+    assert run["state"] == "finished" and not (server.home / "cache").exists()  # no kernel here
 
 
 def test_any_engine_runs_there_and_its_errors_come_back_plainly(cluster, joined):

@@ -5,7 +5,7 @@ Policy files come after it, and can be made from it again.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from canter.errors import InputError, RunError
@@ -31,9 +31,11 @@ class Writer:
         # One attribute, so that Ctrl-C cannot come between its halves.
         self._committed = iteration, Extent().plus(run.metrics.tobytes())
         self._published_best: int | None = None
-        self.diagnoses: list[Diagnosis] = []
-        with suppress(InputError):  # damaged advice is no reason to refuse a resume
+        try:
             self.diagnoses = run.diagnoses
+        except InputError:  # damaged advice is no reason to refuse a resume
+            self.diagnoses = []
+            (self.path / layout.DIAGNOSES).unlink()
 
     def save(self, state: Checkpoint, rows: Sequence[Row]) -> None:
         """Rows saved already or ahead of `state` are left out, so a broken save can be redone."""
