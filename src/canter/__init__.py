@@ -8,8 +8,12 @@ if TYPE_CHECKING:
     from canter.engines.lanes import make_vec
     from canter.errors import CanterError, InputError, RunError
     from canter.policy import Policy, load
+    from canter.robots import check_task, edit_task, new_task
     from canter.runs import Run
     from canter.studies import StudyProgress, resume_study, study
+    from canter.tasks.env import register_task
+    from canter.tasks.names import make_env
+    from canter.tasks.task import Task
     from canter.training import Progress, evaluate, make_videos, resume, train
 
 __all__ = [
@@ -21,11 +25,17 @@ __all__ = [
     "RunError",
     "Study",
     "StudyProgress",
+    "Task",
+    "check_task",
+    "edit_task",
     "evaluate",
     "figures",
     "load",
+    "make_env",
     "make_vec",
     "make_videos",
+    "new_task",
+    "register_task",
     "report",
     "resume",
     "resume_study",
@@ -39,8 +49,12 @@ _EXPORTS = {
     "engines.lanes": ["make_vec"],
     "errors": ["CanterError", "InputError", "RunError"],
     "policy": ["Policy", "load"],
+    "robots": ["check_task", "edit_task", "new_task"],
     "runs": ["Run"],
     "studies": ["StudyProgress", "resume_study", "study"],
+    "tasks.env": ["register_task"],
+    "tasks.names": ["make_env"],
+    "tasks.task": ["Task"],
     "training": ["Progress", "evaluate", "make_videos", "resume", "train"],
 }
 

@@ -26,3 +26,8 @@ def spell(value: object) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """On one line, with no code that a terminal would obey. Names from a model may hold any."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -53,7 +53,7 @@ def our_stages(mj, states):
 
     def stages(qpos, qvel, ctrl):
         forward = Forward(model, qpos, qvel, ctrl, ColdStart())
-        data, dynamics = Data(qpos, qvel, forward, True), forward.dynamics
+        data, dynamics = Data(qpos, qvel, np.empty(0), forward, True), forward.dynamics
         fluid = passive.fluid_wrenches(model, forward.motion)
         return {
             **{name: getattr(data, name) for name in SMOOTH_FIELDS + CONSTRAINED_FIELDS},

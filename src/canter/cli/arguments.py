@@ -9,8 +9,8 @@ from typing import Any
 from canter.settings.model import RESUMABLE, SCORE_EPISODES, SWITCHES, Group, Settings, choices
 
 Parser = argparse.ArgumentParser
-_POSITIONALS = ("task", "tasks", "run", "paths", "words")
-_WITHOUT_RESULT = ("serve", "manage")
+_POSITIONALS = ("task", "tasks", "run", "paths", "words", "action", "model")
+_WITHOUT_RESULT = ("serve", "manage", "robot")  # the last leaves that to its actions
 _ALL_SETTINGS = [field.name for field in fields(Settings) if field.metadata]
 
 
@@ -56,7 +56,9 @@ def parse_arguments(argv: Sequence[str] | None) -> tuple[str, dict[str, Any]]:
 
 def _train(parser: Parser) -> None:
     parser.usage = "canter train TASK [options]"
-    parser.add_argument("task", nargs="?", metavar="TASK", help="a Gymnasium id, or module:Id")
+    parser.add_argument(
+        "task", nargs="?", metavar="TASK", help="a Gymnasium id, module:Id or task file"
+    )
     parser.add_argument("--config", metavar="FILE", help="settings in TOML; flags win over it")
     _add_env_arg(parser)
     _add_settings(parser, _ALL_SETTINGS)
@@ -68,7 +70,7 @@ def _study(parser: Parser) -> None:
         "Seeds count up from --seed. --out is the study's folder: if it holds the same study, that "
         "goes on. Members are not filmed unless you give --videos."
     )
-    parser.add_argument("tasks", nargs="*", metavar="TASK", help="Gymnasium ids, or module:Id")
+    parser.add_argument("tasks", nargs="*", metavar="TASK", help="as for `canter train`")
     parser.add_argument("--seeds", type=int, required=True, metavar="N", help="how many seeds")
     parser.add_argument(
         "--grid",
@@ -118,6 +120,33 @@ def _video(parser: Parser) -> None:
     _add_settings(parser, ["workers"])
 
 
+def _robot(parser: Parser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="new|check", required=True)
+    summary = "write a task file for an MJCF or URDF, and a completed copy of the model beside it"
+    new = actions.add_parser("new", help=summary, description=summary, allow_abbrev=False)
+    new.add_argument("model", metavar="MODEL", help="an MJCF or URDF file")
+    new.add_argument("--out", metavar="TASK.toml", help="(default: after the model, here)")
+    new.add_argument(
+        "--base",
+        default="auto",
+        metavar="auto|free|fixed",
+        help="auto frees the base of a URDF that has legs (default: %(default)s)",
+    )
+    new.add_argument(
+        "--simplify",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="simplify contacts if that lets the lanes engine run the model (default: yes)",
+    )
+    summary = "report on a task file's robot, try it out, and save a picture of it"
+    check = actions.add_parser("check", help=summary, description=summary, allow_abbrev=False)
+    check.add_argument("task", metavar="TASK.toml")
+    check.add_argument("--picture", metavar="FILE.png", help="(default: beside the task file)")
+    check.add_argument("--workers", type=int, metavar="N", help="cores on which to time it")
+    for action in (new, check):
+        action.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
 def _serve(parser: Parser) -> None:
     parser.add_argument(
         "--host", default="127.0.0.1", help="where to listen (default: this machine only)"
@@ -142,7 +171,7 @@ def _add_env_arg(parser: Parser) -> None:
         action="append",
         default=[],
         metavar="KEY=VALUE",
-        help="a keyword argument for the environment; may be repeated",
+        help="a keyword argument for the environment, or a task file's key; may be repeated",
     )
 
 
@@ -170,6 +199,7 @@ _COMMANDS = {
     "report": ("write the report of a run or a study, or compare several", _report),
     "eval": ("score a policy on fresh episodes of the stock environment", _eval),
     "video": ("film more or longer clips of a run", _video),
+    "robot": ("write a task file for your own robot, or check one", _robot),
     "tasks": ("list the tasks that have presets", lambda parser: None),
     "serve": ("start the web app", _serve),
     "manage": ("look after the web app's accounts and data", _manage),

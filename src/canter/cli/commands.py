@@ -81,6 +81,12 @@ def tasks(as_json: bool) -> None:
     print("\nAny other Gymnasium id, or module:Id, runs with settings chosen from its sizes.")
 
 
+def robot(action: str, **arguments: Any) -> None:
+    from canter.cli import robots
+
+    (robots.new if action == "new" else robots.check)(**arguments)
+
+
 def serve(host: str, port: int | None) -> None:
     from canter.web import server  # brings in Django
 
@@ -133,6 +139,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "report": report,
     "eval": evaluate,
     "video": video,
+    "robot": robot,
     "tasks": tasks,
     "serve": serve,
     "manage": manage,

@@ -20,7 +20,9 @@ class Actuation:
     damping: Vector  # (nv,) minus its derivative by each dof's own velocity
 
 
-def actuation(model: Model, qpos: Vector, qvel: Vector, ctrl: Vector) -> Actuation:
+def actuation(
+    model: Model, qpos: Vector, qvel: Vector, ctrl: Vector, strength: Scalar
+) -> Actuation:
     mj = model.mj
     force, damping = zeros(mj.nv), zeros(mj.nv)
     if not model.enabled("actuation"):
@@ -40,7 +42,7 @@ def actuation(model: Model, qpos: Vector, qvel: Vector, ctrl: Vector) -> Actuati
         if mj.jnt_actfrclimited[jnt]:
             dof = link.dofs[0]
             force[dof], damping[dof] = _saturate(force[dof], damping[dof], mj.jnt_actfrcrange[jnt])
-    return Actuation(force, damping)
+    return Actuation(force * strength, damping * strength)
 
 
 def _output(

@@ -1,6 +1,6 @@
 """What a task may read, under the names and conventions of MjData."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,8 +22,12 @@ class Data:
 
     qpos: Vector
     qvel: Vector
+    memory: Vector  # the task's own
     _forward: Forward
     _stepped: bool  # Gymnasium computes cfrc_ext after a step, but not after a reset
+
+    def remembering(self, memory: Vector) -> "Data":
+        return replace(self, memory=memory)
 
     @cached_property
     def xpos(self) -> Vector:
@@ -48,6 +52,15 @@ class Data:
         return self._in_world(model.site_link, [frame.pos for frame in model.site_frames])
 
     @cached_property
+    def subtree_com(self) -> Vector:
+        mj = self._forward.model.mj
+        moments = self.xipos * mj.body_mass[:, None]
+        for body in reversed(range(1, mj.nbody)):
+            moments[mj.body_parentid[body]] += moments[body]
+        parts = zip(moments, mj.body_subtreemass, self.xipos, strict=True)
+        return np.array([moment / mass if mass else own for moment, mass, own in parts])
+
+    @cached_property
     def subtree_linvel(self) -> Vector:
         model, motion = self._forward.model, self._forward.motion
         mj, momenta = model.mj, zeros(model.mj.nbody, 3)
@@ -70,7 +83,7 @@ class Data:
         for body, com in self._com_frames.items():
             inertia = Inertia.of(
                 model.body_masses[body], frames[model.body_link[body]].seen_from(com)
-            )
+            ).times(self._forward.variation.mass)
             tensor = inertia.about_origin()[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
             cinert[body] = (*tensor, *(inertia.center * inertia.mass), inertia.mass)
         return cinert

@@ -21,6 +21,7 @@ from canter.physics.model import Model
 from canter.physics.pairs import collision_pairs
 from canter.physics.plane_contacts import plane_contacts
 from canter.physics.solver import Constraints, Dynamics, solve
+from canter.physics.variation import NOMINAL, Variation
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Forward:
     qvel: Vector
     ctrl: Vector
     warm: WarmStart
+    variation: Variation = NOMINAL
 
     @cached_property
     def motion(self) -> Kinematics:
@@ -37,12 +39,15 @@ class Forward:
 
     @cached_property
     def actuation(self) -> Actuation:
-        return actuation(self.model, self.qpos, self.qvel, self.ctrl)
+        return actuation(self.model, self.qpos, self.qvel, self.ctrl, self.variation.strength)
 
     @cached_property
     def dynamics(self) -> Dynamics:
         model, motion = self.model, self.motion
-        inertias = list(map(Inertia.of, model.masses, motion.frames))
+        inertias = [
+            Inertia.of(mass, frame).times(self.variation.mass)
+            for mass, frame in zip(model.masses, motion.frames, strict=True)
+        ]
         bias = np.array(list(map(Inertia.wrench_for, inertias, motion.cvel, motion.cacc_bias)))
         return Dynamics(
             motion.cdof,
@@ -54,7 +59,7 @@ class Forward:
     @cached_property
     def constraints(self) -> Constraints:
         model, motion, warm = self.model, self.motion, self.warm
-        pairs = collision_pairs(model)
+        pairs = collision_pairs(model, self.variation.friction)
         on_plane = [pair for pair in pairs if pair.on_plane]
         between_geoms = [pair for pair in pairs if not pair.on_plane]
         return Constraints(

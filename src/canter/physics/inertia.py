@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from canter.jit.graph import Scalar
 from canter.jit.memory import Vector
 from canter.physics import spatial
 from canter.physics.model import Mass
@@ -12,7 +13,7 @@ from canter.physics.spatial import Frame, at_point, cross
 
 @dataclass(frozen=True)
 class Inertia:
-    mass: float
+    mass: Scalar
     center: Vector
     tensor: Vector  # (3, 3) about the centre
 
@@ -25,6 +26,9 @@ class Inertia:
         axes = frame.mat @ mass.axes
         tensor = median * np.eye(3) + spatial.symmetric_product(axes * excess, axes)
         return cls(mass.total, frame.place(mass.center), tensor)
+
+    def times(self, factor: Scalar) -> "Inertia":
+        return Inertia(self.mass * factor, self.center, self.tensor * factor)
 
     def about_origin(self) -> Vector:
         """(6, 6)"""

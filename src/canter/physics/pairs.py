@@ -7,6 +7,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from canter.jit import ops
+from canter.jit.graph import Scalar
 from canter.jit.memory import Vector
 from canter.physics.model import WORLD, Model
 from canter.physics.softness import Softness
@@ -17,7 +19,7 @@ class Pair:
     geoms: tuple[int, int]  # in MuJoCo's order: the contact's normal points at the second
     shapes: tuple[str, str]
     condim: int
-    friction: float
+    friction: Scalar
     margin: float
     solimp: Vector
     softness: Softness  # of each row
@@ -32,13 +34,15 @@ class Pair:
         return 1 if self.condim == 1 else 4
 
 
-def collision_pairs(model: Model) -> list[Pair]:
+def collision_pairs(model: Model, grip: Scalar = 1.0) -> list[Pair]:
+    """`grip` is a factor on the friction of every geom."""
     mj = model.mj
     if not (model.enabled("contact") and model.enabled("constraint")):
         return []
     solid = np.flatnonzero(mj.geom_contype | mj.geom_conaffinity).tolist()
     by_type = sorted(solid, key=lambda geom: mj.geom_type[geom])
-    return [_pair(model, a, b) for a, b in combinations(by_type, 2) if _can_collide(model, a, b)]
+    meeting = (geoms for geoms in combinations(by_type, 2) if _can_collide(model, *geoms))
+    return [_pair(model, a, b, grip) for a, b in meeting]
 
 
 def _can_collide(model: Model, a: int, b: int) -> bool:
@@ -59,17 +63,18 @@ def _can_collide(model: Model, a: int, b: int) -> bool:
     )
 
 
-def _pair(model: Model, a: int, b: int) -> Pair:
+def _pair(model: Model, a: int, b: int, grip: Scalar) -> Pair:
     mj, both = model.mj, [a, b]
     priority = mj.geom_priority[both]
     ruling = [geom for geom in both if mj.geom_priority[geom] == priority.max()]
     solref, solimp = mj.geom_solref[ruling], mj.geom_solimp[ruling].mean(axis=0)
     solref = solref.mean(axis=0) if (solref[:, 0] > 0).all() else solref.min(axis=0)
     condim = int(mj.geom_condim[ruling].max())
-    friction = max(float(mj.geom_friction[ruling, 0].max()), mujoco.mjMINMU)
-    invweight = mj.body_invweight0[mj.geom_bodyid[both], 0].sum()
+    friction = ops.maximum(float(mj.geom_friction[ruling, 0].max()) * grip, mujoco.mjMINMU)
+    invweight = float(mj.body_invweight0[mj.geom_bodyid[both], 0].sum())
     if condim > 1:
-        invweight *= 2 * friction**2 * (1 + friction**2) / mj.opt.impratio
+        squared = friction * friction
+        invweight *= 2 * squared * (1 + squared) / mj.opt.impratio
     softness = Softness.of(model, solref, solimp, invweight)
     margin = float(mj.geom_margin[both].sum())
     return Pair((a, b), (shape(mj, a), shape(mj, b)), condim, friction, margin, solimp, softness)

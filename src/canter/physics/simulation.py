@@ -1,5 +1,7 @@
 """The state of a group of lanes, and MuJoCo's integrators to advance it."""
 
+from collections.abc import Callable, Iterable
+
 import mujoco
 import numpy as np
 
@@ -12,7 +14,8 @@ from canter.physics.data import Data
 from canter.physics.forward import Forward
 from canter.physics.model import Joint, Model
 from canter.physics.solver import factor
-from canter.physics.spatial import zeros
+from canter.physics.spatial import vector, zeros
+from canter.physics.variation import NOMINAL, Variation
 
 # For each stage of RK4: the weight of its slope in the running sum, and then what the next state
 # is built from: a share of this slope, and a share of the sum before it.
@@ -20,17 +23,32 @@ _RK4 = ((1 / 6, 1 / 2, 0.0), (1 / 3, 1 / 2, 0.0), (1 / 3, 1.0, 0.0), (1 / 6, 1 /
 
 
 class Simulation:
-    def __init__(self, model: Model):
+    """Its state ends in `memory` numbers that are the task's. `vary` reads them."""
+
+    def __init__(
+        self, model: Model, memory: int = 0, vary: Callable[[Vector], Variation] = lambda _: NOMINAL
+    ):
         self.model = model
-        self.state = Buffer(model.mj.nq + model.mj.nv)  # qpos, then qvel
-        self._warm = WarmStart()
+        self._physical = model.mj.nq + model.mj.nv
+        self.state = Buffer(self._physical + memory)  # qpos, qvel, memory
+        self._warm, self._vary = WarmStart(), vary
+
+    @property
+    def memory(self) -> Vector:
+        return vector(*(self.state[i] for i in range(self._physical, self.state.size)))
+
+    @memory.setter
+    def memory(self, values: Vector) -> None:
+        self._write(values, first=self._physical)
 
     def step(self, ctrl: Vector, repeats: int) -> Data:
         """The counterpart of mj_step with nstep=repeats."""
         is_rk4 = self.model.mj.opt.integrator == mujoco.mjtIntegrator.mjINT_RK4
+        integrate = self._runge_kutta if is_rk4 else self._semi_implicit
+        variation = self._vary(self.memory)
         with flow.count(repeats):
-            last = self._runge_kutta(ctrl) if is_rk4 else self._semi_implicit(ctrl)
-        return Data(*self._read(), last, True)
+            last = integrate(ctrl, variation)
+        return Data(*self._read(), self.memory, last, True)
 
     def restart(self, lanes: Scalar) -> Data:
         """Forget the past of these lanes, whose state has been replaced, and evaluate it."""
@@ -39,18 +57,22 @@ class Simulation:
 
     def evaluate(self) -> Data:
         """The counterpart of mj_forward, with no control. Only what is then read costs time."""
-        qpos, qvel = self._read()
-        forward = Forward(self.model, qpos, qvel, zeros(self.model.mj.nu), ColdStart())
-        return Data(qpos, qvel, forward, False)
+        (qpos, qvel), memory, ctrl = self._read(), self.memory, zeros(self.model.mj.nu)
+        forward = Forward(self.model, qpos, qvel, ctrl, ColdStart(), self._vary(memory))
+        return Data(qpos, qvel, memory, forward, False)
 
     def _read(self) -> tuple[Vector, Vector]:
-        state = self.state.get()
+        state = vector(*(self.state[i] for i in range(self._physical)))
         return state[: self.model.mj.nq], state[self.model.mj.nq :]
 
-    def _semi_implicit(self, ctrl: Vector) -> Forward:
+    def _write(self, values: Iterable[Scalar], first: int = 0) -> None:
+        for index, value in enumerate(values, first):
+            self.state[index] = value
+
+    def _semi_implicit(self, ctrl: Vector, variation: Variation) -> Forward:
         """Euler and implicitfast, which differ in the damping that they treat implicitly."""
         model, timestep = self.model, self.model.mj.opt.timestep
-        forward = Forward(model, *self._read(), ctrl, self._warm)
+        forward = Forward(model, *self._read(), ctrl, self._warm, variation)
         damping = passive.damping(model)
         if model.mj.opt.integrator == mujoco.mjtIntegrator.mjINT_IMPLICITFAST:
             damping = damping + forward.actuation.damping
@@ -62,10 +84,10 @@ class Simulation:
         damped = factor(model, forward.dynamics, extra)
         qacc = forward.qacc - damped.solve(extra * forward.qacc)
         qvel = forward.qvel + qacc * timestep
-        self.state.set([*self._displace(forward.qpos, qvel * timestep), *qvel])
+        self._write([*self._displace(forward.qpos, qvel * timestep), *qvel])
         return forward
 
-    def _runge_kutta(self, ctrl: Vector) -> Forward:
+    def _runge_kutta(self, ctrl: Vector, variation: Variation) -> Forward:
         """The stages are a loop, so that the code for forward dynamics exists once."""
         mj, nv = self.model.mj, self.model.mj.nv
         qpos, qvel = self._read()
@@ -73,7 +95,7 @@ class Simulation:
         total.set(zeros(2 * nv))
         offset.set(zeros(nv))
         with flow.count(len(_RK4)) as stage:
-            forward = Forward(self.model, *self._read(), ctrl, self._warm)
+            forward = Forward(self.model, *self._read(), ctrl, self._warm, variation)
             qacc = forward.qacc
             slope = np.append(self._position_rate(offset, forward.qvel), qacc)
             weight, of_slope, of_total = Lookup(
@@ -83,7 +105,7 @@ class Simulation:
             change = slope * of_slope + before * of_total
             total.set(before + slope * weight)
             offset.set(change[:nv])
-            self.state.set([*self._displace(qpos, change[:nv]), *(qvel + change[nv:])])
+            self._write([*self._displace(qpos, change[:nv]), *(qvel + change[nv:])])
         return forward
 
     def _position_rate(self, offset: Buffer, qvel: Vector) -> Vector:

@@ -32,7 +32,7 @@ class Softness(NamedTuple):
     bend_out: Scalar
 
     @classmethod
-    def of(cls, model: Model, solref: Vector, solimp: Vector, invweight: float) -> "Softness":
+    def of(cls, model: Model, solref: Vector, solimp: Vector, invweight: Scalar) -> "Softness":
         least, most, midpoint = np.clip(solimp[[0, 1, 3]], mujoco.mjMINIMP, mujoco.mjMAXIMP)
         if solref[0] > 0:
             time = max(solref[0], 2 * model.mj.opt.timestep * model.enabled("refsafe"))
@@ -43,9 +43,8 @@ class Softness(NamedTuple):
         if width <= mujoco.mjMINVAL:
             width, least, most = 1.0, (least + most) / 2, (least + most) / 2
         ramp = (1, 0, 0) if power == 1 else (0, 1 / midpoint, 1 / (1 - midpoint))
-        mass = 1 / max(invweight, mujoco.mjMINVAL)
-        numbers = (mass, spring, damper, least, most - least, 1 / width, midpoint, *ramp)
-        return cls(*map(float, numbers))
+        numbers = (spring, damper, least, most - least, 1 / width, midpoint, *ramp)
+        return cls(1 / ops.maximum(invweight, mujoco.mjMINVAL), *map(float, numbers))
 
     def at_depth(self, depth: Scalar) -> tuple[Scalar, Scalar]:
         """The stiffness, and the spring's part of aref, this far inside the margin."""

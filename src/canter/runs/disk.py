@@ -1,6 +1,7 @@
-"""The two ways in which a run's files change. Neither can harm what was saved before."""
+"""The ways in which a run's files change. None can harm what was saved before."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".partial"
@@ -14,6 +15,13 @@ def replace(path: Path, data: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_all(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Each by its path within the folder, in order."""
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        replace(folder / name, data)
 
 
 def write_from(path: Path, offset: int, data: bytes) -> None:

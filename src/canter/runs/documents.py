@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast
@@ -11,7 +11,7 @@ import pydantic
 
 from canter import archive
 from canter.runs import migrations
-from canter.runs.layout import FORMAT_VERSION
+from canter.runs.layout import FORMAT_VERSION, kept_task
 from canter.runs.metrics import Column
 from canter.search.ars import Algorithm
 from canter.settings.model import Settings
@@ -27,10 +27,11 @@ class Manifest:
     provenance: Provenance
     columns: list[Column]  # of the metrics
     stops_changed: bool = False  # by a resume, so that from scratch they may be met elsewhere
+    folder: Path = field(default=Path(), compare=False)  # where it was read; never stored
 
     @property
     def task(self) -> TaskSpec:
-        return TaskSpec(self.settings.task, self.settings.env_args)
+        return kept_task(self.folder, TaskSpec(self.settings.task, self.settings.env_args))
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,8 @@ _validator: Callable[[Any], pydantic.TypeAdapter[Any]] = cache(pydantic.TypeAdap
 
 def encode(document: Document) -> bytes:
     stamp = archive.stamp(_KINDS[type(document)], FORMAT_VERSION)
-    return json.dumps(stamp | asdict(document), indent=2).encode() + b"\n"
+    fields = {name: value for name, value in asdict(document).items() if name != "folder"}
+    return json.dumps(stamp | fields, indent=2).encode() + b"\n"
 
 
 def read(path: Path, shape: type[Document]) -> Document:
@@ -96,6 +98,7 @@ def read(path: Path, shape: type[Document]) -> Document:
         archive.check_stamp(path, fields, _KINDS[shape], FORMAT_VERSION)
         if shape is Manifest:
             migrations.manifest(fields)
+            fields["folder"] = path.parent
         try:
             return cast(Document, _validator(shape).validate_python(fields))
         except pydantic.ValidationError as error:

@@ -11,6 +11,7 @@ import filelock
 
 from canter.errors import InputError
 from canter.runs import disk, layout
+from canter.tasks.stock import TaskSpec
 
 DEFAULT_PARENT = Path("runs")
 
@@ -33,12 +34,14 @@ def check_vacant(path: Path) -> None:
             f"{path} already holds a run, and runs are never overwritten. "
             "Continue it with `canter resume`, or choose another --out."
         )
-    if path.is_file() or (path.is_dir() and any(f.name not in _DEBRIS for f in path.iterdir())):
+    debris = _DEBRIS | ({layout.TASK} if (path / layout.LOCK).exists() else set())
+    if path.is_file() or (path.is_dir() and any(f.name not in debris for f in path.iterdir())):
         raise InputError(f"{path} exists and is not an empty folder. Choose another --out.")
 
 
 def stem(task: str) -> str:
-    return re.sub(r"[^\w.-]", "-", task.rpartition(":")[2])
+    name = Path(task).stem if TaskSpec(task).is_file else task.rpartition(":")[2]
+    return re.sub(r"[^\w.-]", "-", name)
 
 
 def make(out: Path | None, task: str) -> Path:

@@ -1,8 +1,10 @@
 """The names within a run folder and a study folder. What users have stored depends on them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from canter.policy import BEST_POLICY_FILE
+from canter.tasks.stock import TaskSpec
 
 FORMAT_VERSION = 2
 
@@ -18,11 +20,17 @@ REPORT = "report.html"
 METRICS_TABLE = "metrics.csv"
 EVENTS = "tensorboard"
 VIDEOS = "videos"
+TASK = "task"  # a copy of a task file, with its model
 LOCK = ".lock"
 
 STUDY = "study.json"
 MEMBERS_TABLE = "members.csv"
 SUMMARY_TABLE = "summary.csv"
+
+
+def kept_task(run: Path, task: TaskSpec) -> TaskSpec:
+    """For a task file, the run's own copy."""
+    return replace(task, id=str(run / TASK / task.title)) if task.is_file else task
 
 
 def member(study: Path, group: str, seed: int) -> Path:

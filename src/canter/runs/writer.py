@@ -21,6 +21,12 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
         disk.replace(folder / layout.MANIFEST, documents.encode(manifest))
 
 
+def write_task(folder: Path, files: dict[str, bytes]) -> None:
+    """Before the manifest, so that no run is ever without it."""
+    with _saving(folder):
+        disk.write_all(folder / layout.TASK, files)
+
+
 class Writer:
     """Adds to a run whose lock the caller holds."""
 

@@ -182,7 +182,7 @@ class Settings:
         ge=0,
         le=MAX_SEED,
     )
-    engine: Literal["auto", "lanes", "gymnasium"] = _setting(
+    engine: Literal["auto", "lanes", "mujoco", "gymnasium"] = _setting(
         Group.RUN, None, "the simulator; auto takes the fastest exact one", "auto", str.lower
     )
     precision: Literal["float32", "float64"] = _setting(

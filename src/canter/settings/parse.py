@@ -142,6 +142,8 @@ def _suggest(spelling: str, value: Any) -> str:
 def _interpret(name: str, value: Any) -> Any:
     if isinstance(value, bool) and name not in SWITCHES:  # pydantic would take it for 0 or 1
         raise ValueError("this setting is not a switch")
+    if name == "task" and isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, str):
         if not value.strip():
             raise ValueError("should not be empty")

@@ -1,15 +1,18 @@
-"""The tasks that the lanes engine reproduces."""
+"""The tasks that are written as functions, which the lanes and mujoco engines run."""
 
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
 from canter.errors import InputError, UnsupportedError
+from canter.spaces import Spaces
 from canter.tasks import ant, humanoid, pendulums
+from canter.tasks.env import TaskEnv, is_written
 from canter.tasks.half_cheetah import HalfCheetah
 from canter.tasks.hopper import Hopper, HopperV4
-from canter.tasks.stock import Simulator, TaskSpec
+from canter.tasks.labels import labelled_spaces
+from canter.tasks.stock import Env, Simulator, TaskSpec, make_env, registration, simulator_of
 from canter.tasks.suite import cartpole, cheetah, walker
 from canter.tasks.swimmer import Swimmer
 from canter.tasks.task import Task
@@ -49,15 +52,34 @@ _NOT_THE_TASKS = {
 }
 
 
-def task_class(spec: TaskSpec) -> type[Task]:
-    if spec.id not in COMPILED:
-        raise UnsupportedError(f"The lanes engine has no compiled form of {spec.id}.")
-    return COMPILED[spec.id]
+@dataclass(frozen=True)
+class OpenTask:
+    task: Task
+    spaces: Spaces
+    stock: Env
+    simulator: Simulator  # the stock environment's
+
+
+def is_users(spec: TaskSpec) -> bool:
+    """Whether it is a task file or a registered `Task`, rather than a copy of a stock task."""
+    return spec.is_file or is_written(registration(spec).entry_point)
+
+
+def open_task(spec: TaskSpec, engine: str) -> OpenTask:
+    # Refuse before making an environment that may be slow to start.
+    if spec.id not in COMPILED and not is_users(spec):
+        raise UnsupportedError(f"The {engine} engine has no compiled form of {spec.id}.")
+    stock = make_env(spec, time_limit=False)
+    if (simulator := simulator_of(stock)) is None:
+        raise UnsupportedError(f"{spec.id} is not registered as a MuJoCo environment.")
+    inner = stock.unwrapped
+    task = inner.task if isinstance(inner, TaskEnv) else compiled_task(spec, simulator)
+    return OpenTask(task, labelled_spaces(spec, stock), stock, simulator)
 
 
 def compiled_task(spec: TaskSpec, stock: Simulator) -> Task:
     """The task on the model of its stock environment, which has accepted the same arguments."""
-    kind = task_class(spec)
+    kind = COMPILED[spec.id]
     defaults = {field.name: field.default for field in fields(kind)}
     arguments = {name: value for name, value in spec.kwargs.items() if name not in _NOT_THE_TASKS}
     for name, value in arguments.items():

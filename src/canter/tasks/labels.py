@@ -9,6 +9,7 @@ import numpy as np
 
 from canter.spaces import Box, Spaces
 from canter.tasks.bullet import WALKERS
+from canter.tasks.env import TaskEnv
 from canter.tasks.stock import Env, Simulator, TaskSpec, make_env, simulator_of
 
 # By mjtJoint: what each of a joint's numbers in qpos, and in qvel, stands for.
@@ -48,7 +49,9 @@ def labelled_spaces(spec: TaskSpec, env: Env) -> Spaces:
     """Whatever has no name keeps its number. A MuJoCo environment is reset and stepped."""
     spaces = Spaces.of(getattr(env, "observation_space", None), getattr(env, "action_space", None))
     inputs, outputs = spaces.input_names, spaces.output_names
-    if spec.id in WALKERS:
+    if isinstance(own := env.unwrapped, TaskEnv) and (names := own.task.names):
+        inputs, outputs = map(tuple, names)
+    elif spec.id in WALKERS:
         inputs, outputs = _of_bullet(spec, env)
     elif spec.name in _GAMES:
         inputs, outputs = (tuple(names.split(", ")) for names in _GAMES[spec.name])

@@ -12,7 +12,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from canter.errors import InputError
-from canter.tasks import extras
+from canter.tasks import extras, stock
 from canter.tasks.extras import Extra
 from canter.tasks.stock import BULLET_MODULE, TaskSpec, import_family, import_registrations
 from canter.tasks.suite.names import NAMESPACE, SUITE_IDS
@@ -26,11 +26,17 @@ _RESERVED = {
     "disable_env_checker": "Leave it out.",
 }
 # Files that are easily given in the place of a task, and where they belong.
+_NEW = "Write a task file for it with `canter robot new`."
 _FILES = {
-    ".toml": "Give a settings file with --config.",
-    ".xml": "Name the task whose rules the model follows, and add --env-arg xml_file=PATH.",
+    ".xml": f"{_NEW} Or name the task whose rules it follows, and add --env-arg xml_file=PATH.",
+    ".urdf": _NEW,
 }
 _SUITE_STEMS = {id_.lower().removeprefix(NAMESPACE).removesuffix("-v0"): id_ for id_ in SUITE_IDS}
+
+
+def make_env(task: str | os.PathLike[str], env_args: Mapping[str, Any] | None = None) -> stock.Env:
+    """The Gymnasium environment of any task, a task file included."""
+    return stock.make_env(find_task(os.fspath(task), env_args or {}))
 
 
 def find_task(name: str, env_args: Mapping[str, Any]) -> TaskSpec:
@@ -45,7 +51,9 @@ def find_task(name: str, env_args: Mapping[str, Any]) -> TaskSpec:
 def resolve(name: str, env_args: Mapping[str, Any]) -> tuple[TaskSpec, list[str]]:
     """The task, and a notice if it is not exactly the one that was named."""
     if advice := _FILES.get(Path(name.strip()).suffix.lower()):
-        raise InputError(f"{name} is a file, and a task is a Gymnasium id. {advice}")
+        raise InputError(f"{name} is a model, not a task. {advice}")
+    if TaskSpec(name.strip()).is_file:
+        return TaskSpec(str(Path(name.strip()).expanduser().absolute()), _dotted(env_args)), []
     module, _, typed = name.strip().rpartition(":")
     # pybullet_envs registers the same ids, but with the old Gym.
     if "bulletenv" in typed.lower() and module in ("", "pybullet_envs"):
@@ -119,6 +127,17 @@ def _split(env_id: str) -> tuple[str, int]:
 def _is_retired(spec: EnvSpec) -> bool:
     """Gymnasium keeps the -v2 and -v3 robots registered, with an entry point that only raises."""
     return getattr(spec.entry_point, "__name__", "") == "_raise_mujoco_py_error"
+
+
+def _dotted(env_args: Mapping[str, Any]) -> dict[str, Any]:
+    """Changes to a task file. TOML reads `goal.speed = 1` as a table within a table."""
+    changes = {}
+    for key, value in env_args.items():
+        is_table = isinstance(value, dict) and "." not in key
+        changes |= {f"{key}.{k}": v for k, v in value.items()} if is_table else {key: value}
+    if any(key.strip().lower() == "model" for key in changes):
+        raise InputError("A task file's model cannot be replaced. Write another task file.")
+    return changes
 
 
 def _arguments(env_args: Mapping[str, Any]) -> dict[str, Any]:

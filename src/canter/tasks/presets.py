@@ -57,6 +57,13 @@ def from_sizes(spaces: Spaces, network: Network, is_compiled: bool) -> Preset:
     return Preset(tuning, steps=1_000_000 * millions)
 
 
+def for_robot(spaces: Spaces, is_compiled: bool) -> Preset:
+    """For a task file, whose actions run from -1 to 1."""
+    noise = float(f"{0.2 / math.sqrt(spaces.inputs):.2g}")
+    tuning = Tuning(noise / 2, noise, 64, 16, final_top=32, first_length=100, warmup=300, bias=True)
+    return Preset(tuning, steps=20_000_000 if is_compiled else 2_000_000)
+
+
 _BEYOND_STANDING = 1200  # a PyBullet walker earns up to 1000 without moving
 
 # Keyed by Gymnasium's name, without the version.

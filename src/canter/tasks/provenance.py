@@ -19,7 +19,7 @@ _LIBRARIES = ("canter", "numpy", "gymnasium", "mujoco", "llvmlite")
 class Provenance:
     versions: dict[str, str]
     cpu: str
-    model_sha256: str | None  # of the user's xml_file
+    model_sha256: str | None  # of the user's xml_file, or of a task file and its model
 
     @classmethod
     def here(cls, task: TaskSpec, engine: str) -> Self:
@@ -27,13 +27,7 @@ class Provenance:
         cpu = " ".join([platform.system(), platform.machine(), *extensions])
         if engine == "lanes" and (level := os.environ.get("CANTER_CPU")):
             cpu += f" with CANTER_CPU={level}"
-        # A relative name is one of Gymnasium's own models, which its version covers.
-        model = Path(task.kwargs.get("xml_file", ""))
-        return cls(
-            {library: version(library) for library in _LIBRARIES},
-            cpu,
-            hashlib.sha256(model.read_bytes()).hexdigest() if model.is_absolute() else None,
-        )
+        return cls({library: version(library) for library in _LIBRARIES}, cpu, _digest(task))
 
     def changes_since(self, earlier: Self) -> list[str]:
         before = earlier.versions | {"the CPU": earlier.cpu}
@@ -43,3 +37,18 @@ class Provenance:
             for name in now
             if before.get(name, now[name]) != now[name]
         ]
+
+
+def users_file(task: TaskSpec) -> str:
+    """The one that `model_sha256` vouches for."""
+    return task.id if task.is_file else str(task.kwargs.get("xml_file", ""))
+
+
+def _digest(task: TaskSpec) -> str | None:
+    path = Path(users_file(task))
+    if task.is_file:
+        from canter.tasks.taskfile.bundle import digest  # brings in MuJoCo
+
+        return digest(path)
+    # A relative name is one of Gymnasium's own models, which its version covers.
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_absolute() else None

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, cast
 
 import cloudpickle
@@ -26,6 +26,7 @@ from canter.tasks.suite import stock as suite
 from canter.tasks.suite.names import NAMESPACE, SUITE_IDS
 
 DEFAULT_EPISODE_LENGTH = 1000
+TASK_FILE_SUFFIX = ".toml"
 BULLET_MODULE = "pybullet_envs_gymnasium"
 _EXTRAS = {BULLET_MODULE: extras.BULLET, **dict.fromkeys(suite.MODULES, extras.DM_CONTROL)}
 _QUIET = threading.RLock()
@@ -35,14 +36,28 @@ Env = gymnasium.Env[Any, Any]
 
 @dataclass(frozen=True)
 class TaskSpec:
-    """A Gymnasium id, as `Id` or `module:Id`, and the environment's keyword arguments."""
+    """A Gymnasium id, as `Id` or `module:Id`, and the environment's keyword arguments.
+
+    Or the path of a task file, and values that replace the file's, by their dotted keys.
+    """
 
     id: str
     kwargs: dict[str, Any] = field(default_factory=dict)
 
     @property
+    def is_file(self) -> bool:
+        return self.id.lower().endswith(TASK_FILE_SUFFIX)
+
+    @property
+    def title(self) -> str:
+        """The same wherever a task file is moved."""
+        return PureWindowsPath(self.id).name if self.is_file else self.id  # of either slash
+
+    @property
     def name(self) -> str:
         """Without module, namespace or version: the key of a preset."""
+        if self.is_file:
+            return self.title
         return parse_env_id(self.id.rpartition(":")[2])[1]
 
 
@@ -53,29 +68,35 @@ class Simulator:
     model: Any  # an MjModel
     data: Any  # an MjData
     frame_skip: int
+    memory: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))  # the task's own
 
     @property
     def state(self) -> NDArray[np.float64]:
-        return np.append(self.data.qpos, self.data.qvel)
+        return np.concatenate([self.data.qpos, self.data.qvel, self.memory])
 
 
 def simulator_of(env: Env) -> Simulator | None:
     """Ask again after a reset, at which some environments build a new model."""
     from gymnasium.envs.mujoco import MujocoEnv
 
+    from canter.tasks.env import TaskEnv
+
     if isinstance(env, suite.Headless):
         model, data = env.physics.model.ptr, env.physics.data.ptr
         return Simulator(model, data, round(env.get_wrapper_attr("dt") / model.opt.timestep))
     if isinstance(robot := env.unwrapped, MujocoEnv):
         return Simulator(robot.model, robot.data, robot.frame_skip)
+    if isinstance(robot, TaskEnv):
+        return Simulator(robot.model, robot.data, robot.frame_skip, robot.memory)
     return None
 
 
 def make_env(spec: TaskSpec, render_mode: str | None = None, *, time_limit: bool = True) -> Env:
     """The stock environment. Without `time_limit`, ending a long episode is up to the caller."""
-    registered = _registration(spec)
+    registered = registration(spec)
     hush_mujoco()
-    kwargs = spec.kwargs if render_mode is None else spec.kwargs | {"render_mode": render_mode}
+    kwargs = {} if spec.is_file else spec.kwargs
+    kwargs = kwargs if render_mode is None else kwargs | {"render_mode": render_mode}
     try:
         with _quietly():
             if spec.id in SUITE_IDS:
@@ -88,11 +109,13 @@ def make_env(spec: TaskSpec, render_mode: str | None = None, *, time_limit: bool
             )
             return suite.Headless(env) if spec.id.startswith(NAMESPACE) else env
     except Exception as error:
+        if spec.is_file and isinstance(error, InputError):
+            raise
         raise InputError(_explain(error, spec, registered)) from error
 
 
 def episode_length(spec: TaskSpec) -> int:
-    return _registration(spec).max_episode_steps or DEFAULT_EPISODE_LENGTH
+    return registration(spec).max_episode_steps or DEFAULT_EPISODE_LENGTH
 
 
 def hush_mujoco() -> None:
@@ -131,10 +154,10 @@ def import_family(env_id: str) -> None:
 
 def pack(spec: TaskSpec) -> bytes:
     """The task for a child process, which has not run the script that may have registered it."""
-    registered = _registration(spec)
+    registered = registration(spec)
     if str(registered.entry_point).startswith("__main__:"):
         registered = replace(registered, entry_point=_creator(registered))
-    is_importable = ":" in spec.id or spec.id.startswith(NAMESPACE)
+    is_importable = spec.is_file or ":" in spec.id or spec.id.startswith(NAMESPACE)
     try:
         packed: bytes = cloudpickle.dumps((spec, None if is_importable else registered))
     except Exception as error:
@@ -167,7 +190,11 @@ def _cannot_travel(error: Exception) -> str:
     )
 
 
-def _registration(spec: TaskSpec) -> EnvSpec:
+def registration(spec: TaskSpec) -> EnvSpec:
+    if spec.is_file:
+        from canter.tasks.taskfile import entry  # brings in pydantic
+
+        return entry.registration(Path(spec.id), spec.kwargs)
     module, _, env_id = spec.id.rpartition(":")
     if module:
         import_registrations(module)

@@ -1,8 +1,9 @@
-"""What the lanes engine needs to know about a task besides its model."""
+"""What an engine needs to know about a task besides its model."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +12,32 @@ from canter.jit import ops
 from canter.jit.graph import Scalar
 from canter.jit.memory import Vector
 from canter.physics.data import Data
+from canter.physics.variation import NOMINAL, Variation
 from canter.tasks import draws
 
 Range = tuple[float, float]
 
+# MuJoCo gives up at an acceleration of 1e10, which one step turns into a velocity of about this.
+UNSTABLE = 1e8
+
+
+class Step(NamedTuple):
+    """What a task makes of one step of the physics."""
+
+    observation: list[Scalar]
+    reward: Scalar  # zero if the step diverged
+    terminated: Scalar
+    diverged: Scalar
+    progress: Scalar
+    memory: Vector
+
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """Its fields are the keyword arguments of the stock environment that it reproduces.
+    """Its fields are the keyword arguments of its Gymnasium environment.
 
-    All methods but `reset` are traced, so they branch with `ops.where`, never on a value.
+    All methods but `reset` run on traced numbers, on floats, and on arrays whose last axis counts
+    episodes. So they index from the front, and branch with `ops.where`, never on a value.
     """
 
     model: Any = field(repr=False)  # an MjModel
@@ -31,9 +48,42 @@ class Task:
     # Whether `data` is evaluated again after a step, or lags as mj_step leaves it.
     sees_fresh_data: ClassVar[bool] = False
 
+    @property
+    def period(self) -> float:
+        """Seconds from one action to the next."""
+        return float(self.frame_skip * self.model.opt.timestep)
+
+    @property
+    def memory_size(self) -> int:
+        """How many numbers of its own an episode carries along, as `data.memory`."""
+        return 0
+
+    @property
+    def action_bounds(self) -> NDArray[np.float64]:
+        """(outputs, 2)"""
+        limited = self.model.actuator_ctrllimited[:, None]
+        return np.where(limited, self.model.actuator_ctrlrange, (-math.inf, math.inf))
+
+    @property
+    def names(self) -> tuple[list[str], list[str]] | None:
+        """Of its inputs and outputs. Without them, inputs are recognised by their values."""
+        return None
+
     def reset(self, seeds: NDArray[np.uint64]) -> NDArray[np.float64]:
-        """(episodes, nq + nv) starting states."""
+        """(episodes, nq + nv + memory_size) starting states."""
         raise NotImplementedError
+
+    def variation(self, memory: Vector) -> Variation:
+        """It must not change within an episode."""
+        return NOMINAL
+
+    def control(self, memory: Vector, action: Vector) -> Vector:
+        """MuJoCo's ctrl."""
+        return action
+
+    def remember(self, data: Data, action: Vector) -> Vector:
+        """The memory after a step. `observe` sees this one, and `reward` the one before."""
+        return data.memory
 
     def observe(self, data: Data) -> Iterable[Scalar]:
         raise NotImplementedError
@@ -47,6 +97,17 @@ class Task:
 
     def terminated(self, data: Data) -> Scalar:
         return False
+
+    def conclude(self, data: Data, action: Vector, earlier_progress: Scalar) -> Step:
+        """Every engine calls this after stepping the physics."""
+        progress, memory = self.progress(data), self.remember(data, action)
+        speed = (progress - earlier_progress) / self.period
+        observation = list(self.observe(data.remembering(memory) if len(memory) else data))
+        reward = self.reward(data, action, speed)
+        stable = ops.sum_of_squares([*data.qpos, *data.qvel]) < UNSTABLE**2
+        sound = stable & (abs(sum(observation, reward)) < math.inf)
+        reward, diverged = ops.where(sound, reward, 0.0), ops.logical_not(sound)
+        return Step(observation, reward, self.terminated(data), diverged, progress, memory)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""Where a run's episodes are played: the search engine, and stock Gymnasium as the referee."""
+"""Where a run's episodes are played: the search engine, and stock physics as the referee."""
 
 import logging
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from canter.engines.base import Batch, Engine, Episodes
 from canter.engines.choose import Choice, open_engine
 from canter.engines.crews import Cluster, Crew, CrewEngine
-from canter.engines.gymnasium import GymnasiumEngine
+from canter.engines.lanes import LanesEngine
 from canter.home import core_count
 from canter.policy import Policy
 from canter.settings.model import Settings
@@ -27,28 +27,33 @@ class Arena(ExitStack):
     With a crew, or a Ray address in the settings, the episodes are played on those cores.
     """
 
-    def __init__(self, settings: Settings, crew: Crew | None = None) -> None:
+    def __init__(
+        self, settings: Settings, crew: Crew | None = None, task: TaskSpec | None = None
+    ) -> None:
+        """`task` stands in for that of the settings, where a run has its own copy."""
         super().__init__()
         self.settings = settings
-        self.task = TaskSpec(settings.task, settings.env_args)
+        self.task = task or TaskSpec(settings.task, settings.env_args)
         self.full_length = episode_length(self.task)
         self.workers = settings.workers or core_count()
         self._given_crew = crew
 
     @cached_property
     def engine(self) -> Engine:
-        return self._open(Choice.of(self.settings), log.info)
+        return self._open(replace(Choice.of(self.settings), task=self.task), log.info)
 
     @cached_property
     def referee(self) -> Engine:
-        if "engine" in vars(self) and self.is_stock:
+        choice = Choice.referee(self.task)
+        is_searching_on_stock = "engine" in vars(self) and self.is_stock
+        if is_searching_on_stock and (self.task.is_file or self.engine.name == choice.engine):
             return self.engine
-        return self._open(Choice(self.task), lambda _: None)
+        return self._open(choice, lambda _: None)
 
     @property
     def is_stock(self) -> bool:
-        """Whether the search itself runs on the referee."""
-        return self.engine.name == GymnasiumEngine.name
+        """Whether the search itself runs on stock physics, where episodes are dear."""
+        return self.engine.name != LanesEngine.name
 
     def play(self, policy: Policy, seeds: NDArray[np.uint64], refereed: bool = False) -> Episodes:
         """Full-length episodes of one policy, with the task's own rewards."""

@@ -41,7 +41,7 @@ def make_videos(
     with folder.locked(run.path):
         if run.checkpoint is None:
             raise InputError(f"{path} has no policy to film yet. Run `canter resume` on it first.")
-        filming = _start(run.path, settings, run.checkpoint, seconds)
+        filming = _start(run, settings, run.checkpoint, seconds)
         try:
             made = filming.wait()
         finally:
@@ -51,11 +51,11 @@ def make_videos(
 
 
 @contextmanager
-def filming_meanwhile(path: Path, settings: Settings, state: Checkpoint) -> Iterator[None]:
+def filming_meanwhile(run: Run, settings: Settings, state: Checkpoint) -> Iterator[None]:
     """Film while the body runs, and then wait. A failure to film is only a warning."""
     filming = None
     with _forgiving():
-        filming = _start(path, settings, state, None) if settings.videos else None
+        filming = _start(run, settings, state, None) if settings.videos else None
     try:
         yield
         if filming:
@@ -67,13 +67,13 @@ def filming_meanwhile(path: Path, settings: Settings, state: Checkpoint) -> Iter
             filming.cancel()
 
 
-def _start(path: Path, settings: Settings, state: Checkpoint, seconds: float | None) -> Filming:
-    arena = Arena(settings)
+def _start(run: Run, settings: Settings, state: Checkpoint, seconds: float | None) -> Filming:
+    arena = Arena(settings, task=run.manifest.task)
     milestones = selection.spread(_astir(state.progression, settings.videos), settings.videos)
     return film(
         arena.task,
         [Take(policy, evaluation.iteration) for evaluation, policy in milestones],
-        path / layout.VIDEOS,
+        run.path / layout.VIDEOS,
         episode_length=arena.full_length,
         seed=int(episode_seeds(settings.seed, Stream.VIDEO, 1)[0]),
         workers=arena.workers,

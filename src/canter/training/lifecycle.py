@@ -10,14 +10,16 @@ from typing import Any
 
 from canter.engines.crews import Crew
 from canter.errors import InputError
-from canter.runs import Run, folder, metrics
+from canter.runs import Run, folder, layout, metrics
 from canter.runs.checkpoint import Checkpoint
 from canter.runs.documents import Manifest, Result
 from canter.runs.stops import met_stop
-from canter.runs.writer import Writer, write_manifest
+from canter.runs.writer import Writer, write_manifest, write_task
 from canter.settings.model import STOPS, Settings
 from canter.tasks.names import find_task
-from canter.tasks.provenance import Provenance
+from canter.tasks.provenance import Provenance, users_file
+from canter.tasks.stock import TaskSpec
+from canter.tasks.taskfile.bundle import Bundle
 from canter.training import plan
 from canter.training.arena import Arena
 from canter.training.filming import filming_meanwhile
@@ -48,19 +50,26 @@ def begin(given: Settings, callback: Callback | None, crew: Crew | None = None) 
     outlined = plan.outline(given)
     if out:
         folder.check_vacant(out)
+    task = TaskSpec(outlined.task, outlined.env_args)
+    # Read before the engine is, which may take long enough for someone to edit the originals.
+    copy = Bundle.read(Path(task.id), task.kwargs).contents if task.is_file else {}
     with Arena(outlined, crew) as arena:
         outlined = replace(outlined, engine=arena.engine.name, ray=None)  # type: ignore[arg-type]
         resolved, algorithm = plan.resolve(outlined, arena.engine.spaces)
-        manifest = Manifest(
-            datetime.now(UTC).isoformat(timespec="seconds"),
-            resolved,
-            algorithm,
-            Provenance.here(arena.task, arena.engine.name),
-            metrics.columns(algorithm.directions),
-        )
-        path = folder.make(out, resolved.task)
+        path = folder.make(out, resolved.task).absolute()
         with folder.locked(path):
             folder.check_vacant(path)  # another process may have come first
+            write_task(path, copy)
+            if not (crew or given.ray):  # other machines may have only the originals
+                arena.task = layout.kept_task(path, task)
+            manifest = Manifest(
+                datetime.now(UTC).isoformat(timespec="seconds"),
+                replace(resolved, task=task.title),
+                algorithm,
+                Provenance.here(layout.kept_task(path, task), arena.engine.name),
+                metrics.columns(algorithm.directions),
+                folder=path,
+            )
             write_manifest(path, manifest)
             return _complete(arena, Run(path), manifest, callback)
 
@@ -92,7 +101,7 @@ def carry_on(
                 write_report(run.path)
             return run
         _check_provenance(manifest)
-        with Arena(revised, crew) as arena:
+        with Arena(revised, crew, manifest.task) as arena:
             if state:
                 check_fit(state.last, arena.task, arena.engine.spaces)
             stored = replace(plan.with_budget(revised, arena.engine.spaces), ray=None)
@@ -113,7 +122,7 @@ def _complete(arena: Arena, run: Run, manifest: Manifest, callback: Callback | N
         state, stop = run_loop(arena, manifest, writer, start, callback)
         if settings.target is not None and stop != "target":
             log.warning(f"The run met its stop ({stop}) before the target was confirmed.")
-        with filming_meanwhile(run.path, settings, state):
+        with filming_meanwhile(run, settings, state):
             writer.finish(state, _result(arena, settings, state, stop))
         write_report(run.path)
     except BaseException as error:
@@ -123,7 +132,8 @@ def _complete(arena: Arena, run: Run, manifest: Manifest, callback: Callback | N
 
 
 def _result(arena: Arena, settings: Settings, state: Checkpoint, stop: str) -> Result:
-    log.info(f"Scoring {settings.score_episodes} fresh episodes on stock Gymnasium.")
+    stock = "MuJoCo" if arena.task.is_file else "Gymnasium"
+    log.info(f"Scoring {settings.score_episodes} fresh episodes on stock {stock}.")
     scored = score(arena, state.best.policy, settings.seed, settings.score_episodes)
     return Result(
         task=settings.task,
@@ -147,7 +157,7 @@ def _check_provenance(manifest: Manifest) -> None:
     here = Provenance.here(manifest.task, manifest.settings.engine)
     if here.model_sha256 != manifest.provenance.model_sha256:
         raise InputError(
-            f"{task.kwargs['xml_file']} has changed since this run began, so it is another "
+            f"{users_file(task)} has changed since this run began, so it is another "
             "robot. Restore the file, or train a new run."
         )
     if changes := here.changes_since(manifest.provenance):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
+from pathlib import Path
 from typing import Any
 
 from canter.errors import InputError, SettingError
@@ -12,8 +13,9 @@ from canter.settings.parse import gather, validate
 from canter.spaces import Spaces
 from canter.tasks.names import find_task
 from canter.tasks.names import resolve as resolve_name
-from canter.tasks.presets import PRESETS, Preset, Tuning, from_sizes
+from canter.tasks.presets import PRESETS, Preset, Tuning, for_robot, from_sizes
 from canter.tasks.stock import TaskSpec, episode_length
+from canter.tasks.taskfile.bundle import read_task
 
 MAX_WEIGHTS = 500_000  # a checkpoint holds every milestone
 MAX_BATCH_WEIGHTS = 2**28  # 1 GiB of float32
@@ -60,7 +62,8 @@ def outline(given: Settings) -> Settings:
     preset = PRESETS.get(task.name)
     tuning = _tuning(given, preset) if preset else None
     hidden = given.hidden if given.hidden is not None else tuning.hidden if tuning else 0
-    bias = given.bias if given.bias is not None else bool(hidden or (tuning and tuning.bias))
+    is_biased = tuning.bias if tuning else task.is_file and not given.variant
+    bias = given.bias if given.bias is not None else bool(hidden or is_biased)
     # `out` is left behind, because a run folder may be moved.
     return replace(given, task=task.id, env_args=task.kwargs, hidden=hidden, bias=bias, out=None)
 
@@ -69,7 +72,7 @@ def resolve(outlined: Settings, spaces: Spaces) -> tuple[Settings, Algorithm]:
     preset = _preset(outlined, spaces)
     tuning = _tuning(outlined, preset)
     algorithm = _algorithm(outlined, tuning, preset.normalize, spaces)
-    shift = _first(outlined.alive_shift, preset.alive_bonus)
+    shift = _first(outlined.alive_shift, _alive_bonus(outlined, preset))
     names = {field.name for field in fields(Settings)}
     settings = replace(
         outlined,
@@ -94,8 +97,17 @@ def _is_paper(value: object) -> bool:
 
 
 def _preset(settings: Settings, spaces: Spaces) -> Preset:
-    known = PRESETS.get(TaskSpec(settings.task).name)
-    return known or from_sizes(spaces, settings.network, is_compiled=settings.engine == "lanes")
+    task, is_compiled = TaskSpec(settings.task), settings.engine == "lanes"
+    if task.is_file:
+        return for_robot(spaces, is_compiled)
+    return PRESETS.get(task.name) or from_sizes(spaces, settings.network, is_compiled)
+
+
+def _alive_bonus(settings: Settings, preset: Preset) -> float:
+    if not TaskSpec(settings.task).is_file:
+        return preset.alive_bonus
+    file = read_task(Path(settings.task), settings.env_args)
+    return 0.0 if file.goal.kind == "stand" else file.reward.alive
 
 
 def _first(*choices: float | None) -> float | None:
@@ -140,7 +152,7 @@ def _algorithm(given: Settings, tuning: Tuning, normalize: bool, spaces: Spaces)
     fitting = _fitting_starts(given, directions, given.network.size(spaces))
     starts = given.starts or min(tuning.starts, fitting)
     top, final_top = _tops(given, tuning, directions, variant.keeps_top)
-    length = given.episode_length or episode_length(TaskSpec(given.task))
+    length = given.episode_length or episode_length(TaskSpec(given.task, given.env_args))
     # What the user sets stays as they set it: only the preset's own values warm up.
     first_length = given.first_length or given.episode_length or tuning.first_length or length
     if first_length > length and given.first_length:

@@ -44,7 +44,7 @@ def score(arena: Arena, policy: Policy, seed: int, episodes: int) -> Score:
             f"{played.diverged.sum()} of the score's {episodes} episodes diverged, and count only "
             "the rewards from before that."
         )
-    return Score(arena.task.id, played.returns)
+    return Score(arena.task.title, played.returns)
 
 
 def evaluate(
@@ -62,10 +62,17 @@ def evaluate(
     policy = load(source)
     env_args = env_args or {}
     if Path(source).expanduser().is_dir():
-        trained = Run(source).settings
+        run = Run(source)
+        trained = run.settings
         seed = trained.seed if seed is None else seed
         episodes = episodes or trained.score_episodes
         env_args = env_args if task else trained.env_args | env_args
+        task = task or run.manifest.task.id
+    elif not task and TaskSpec(policy.task).is_file:
+        raise InputError(
+            f"{source} was trained on the task file {policy.task}, and does not hold it. "
+            "Name the run folder, or give the task file with --task."
+        )
     found = find_task(task or policy.task, env_args)
     settings = parse({"task": found.id, "env_args": found.kwargs, "seed": seed, "workers": workers})
     with Arena(settings) as arena:
@@ -83,13 +90,13 @@ def check_fit(policy: Policy, task: TaskSpec, spaces: Spaces) -> None:
     elif ours != spaces:
         difference = "the observations or actions differ in their kind or bounds"
     else:
-        if task.id != policy.task:
+        if task.title != policy.task:
             log.warning(
-                f"The policy was trained on {policy.task}. It has the sizes for {task.id}, but "
+                f"The policy was trained on {policy.task}. It has the sizes for {task.title}, but "
                 "other physics or rewards may make it score far less."
             )
         return
     raise InputError(
-        f"The policy does not fit {task.id}: {difference}. "
+        f"The policy does not fit {task.title}: {difference}. "
         f"Use it on {policy.task}, with the environment arguments that it was trained with."
     )

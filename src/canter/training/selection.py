@@ -36,7 +36,7 @@ def is_due(search: Search, latest: Evaluation) -> bool:
 def assess(arena: Arena, search: Search, episodes: int) -> Milestone:
     """The leader. Every policy meets the same episodes, so that luck of the reset cancels."""
     leader = search.leader
-    policy = leader.policy(arena.engine.spaces, arena.task.id, arena.settings.network)
+    policy = leader.policy(arena.engine.spaces, arena.task.title, arena.settings.network)
     mean_return, cost = _play(arena, policy, episodes)
     evaluation = Evaluation(
         search.iteration, search.steps, mean_return, leader.number, episodes, cost

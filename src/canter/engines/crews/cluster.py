@@ -19,7 +19,7 @@ from canter.engines.crews.crew import Description
 from canter.engines.crews.rack import Rack
 from canter.errors import CanterError, InputError, RunError
 from canter.tasks import extras
-from canter.tasks.provenance import Provenance
+from canter.tasks.provenance import Provenance, users_file
 from canter.tasks.stock import TaskSpec, pack, unpack
 
 log = logging.getLogger(__name__)
@@ -182,7 +182,7 @@ def _admit(papers: _Papers) -> str:
             here = None
         if here is None or here.model_sha256 != papers.provenance.model_sha256:
             raise InputError(
-                f"{task.kwargs['xml_file']} is missing or is another model. Copy it to the same "
+                f"{users_file(task)} is missing or is another model. Copy it to the same "
                 "path on every node."
             )
         changes = "; ".join(here.changes_since(papers.provenance))

@@ -14,9 +14,8 @@ from canter.jit import cache
 from canter.jit.kernel import Compiled, compile_program
 from canter.jit.target import host
 from canter.physics.support import supported_model
-from canter.tasks.catalog import compiled_task, task_class
-from canter.tasks.labels import labelled_spaces
-from canter.tasks.stock import TaskSpec, make_env, simulator_of
+from canter.tasks.catalog import open_task
+from canter.tasks.stock import TaskSpec
 
 PRECISIONS = ("float32", "float64")
 _TRACED_SOURCES = ("jit/*.py", "physics/*.py", "tasks/**/*.py", "engines/lanes/*.py", "network.py")
@@ -28,13 +27,9 @@ class Builder:
     def __init__(self, spec: TaskSpec, precision: str, notify: Callable[[str], None]):
         if precision not in PRECISIONS:
             raise InputError(f"precision={precision!r} must be {' or '.join(PRECISIONS)}.")
-        task_class(spec)  # refuse before making an environment that may be slow to start
-        self.stock = make_env(spec, time_limit=False)
-        simulator = simulator_of(self.stock)
-        if simulator is None:
-            raise UnsupportedError(f"{spec.id} is not registered as a MuJoCo environment.")
-        self.simulator, self.task = simulator, compiled_task(spec, simulator)
-        self.spaces = labelled_spaces(spec, self.stock)
+        opened = open_task(spec, "lanes")
+        self.task, self.spaces = opened.task, opened.spaces
+        self.stock, self.simulator = opened.stock, opened.simulator
         self.dtype, self.target = np.dtype(precision), host()
         self._spec, self._notify, self._has_notified = spec, notify, False
 
@@ -46,11 +41,12 @@ class Builder:
     ) -> Compiled:
         """Only a kernel that has passed its check is cached."""
         key = self._key(name)
-        if compiled := cache.load(key):
+        if key and (compiled := cache.load(key)):
             return compiled
         model = supported_model(self.task.model)
         if not self._has_notified:
-            self._notify(f"Compiling {self._spec.id} for this CPU; later runs will reuse it.")
+            reuse = "; later runs will reuse it" if key else ""
+            self._notify(f"Compiling {self._spec.title} for this CPU{reuse}.")
             self._has_notified = True
         try:
             compiled = compile_program(
@@ -59,12 +55,18 @@ class Builder:
                 self.dtype,
             )
         except (LookupError, ValueError) as error:
-            raise UnsupportedError(f"The model does not fit {self._spec.id}: {error}") from error
+            raise UnsupportedError(f"The model does not fit {self._spec.title}: {error}") from error
+        except TypeError as error:
+            raise UnsupportedError(f"{self._spec.title} cannot be traced. {error}") from error
         check(compiled)
-        cache.store(key, compiled)
+        if key:
+            cache.store(key, compiled)
         return compiled
 
-    def _key(self, name: str) -> str:
+    def _key(self, name: str) -> str | None:
+        """None for a user's own code, since nothing could vouch for all that it reads."""
+        if not type(self.task).__module__.startswith("canter."):
+            return None
         model = np.empty(mujoco.mj_sizeModel(self.task.model), np.uint8)
         mujoco.mj_saveModel(self.task.model, None, model)
         versions = [library.__version__ for library in (gymnasium, mujoco, np)]

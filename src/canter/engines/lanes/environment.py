@@ -1,48 +1,31 @@
 """A task and its physics, traced as one environment step for a group of lanes."""
 
-import math
-from dataclasses import dataclass
-
 from canter.jit import ops
 from canter.jit.graph import Scalar
 from canter.jit.memory import Buffer, Variable, Vector
 from canter.physics.model import Model
 from canter.physics.simulation import Simulation
-from canter.physics.spatial import zeros
-from canter.tasks.task import Task
-
-# MuJoCo gives up at an acceleration of 1e10, which one step turns into a velocity of about this.
-UNSTABLE = 1e8
-
-
-@dataclass(frozen=True)
-class Outcome:
-    reward: Scalar  # zero if the step diverged
-    terminated: Scalar
-    diverged: Scalar
+from canter.physics.spatial import vector, zeros
+from canter.tasks.task import Step, Task
 
 
 class Environment:
     def __init__(self, task: Task, model: Model, inputs: int):
-        self._task, self._simulation = task, Simulation(model)
+        self._task, self._simulation = task, Simulation(model, task.memory_size, task.variation)
         self._progress = Variable()
         self.state = self._simulation.state
         self.observation = Buffer(inputs)
 
-    def step(self, action: Vector) -> Outcome:
-        task = self._task
-        data = self._simulation.step(action, task.frame_skip)
+    def step(self, action: Vector) -> Step:
+        task, simulation = self._task, self._simulation
+        data = simulation.step(vector(*task.control(simulation.memory, action)), task.frame_skip)
         if task.sees_fresh_data:
-            data = self._simulation.evaluate()
-        progress = task.progress(data)
-        speed = (progress - self._progress.get()) / (task.frame_skip * task.model.opt.timestep)
-        self._progress.set(progress)
-        observation, reward = list(task.observe(data)), task.reward(data, action, speed)
-        self.observation.set(observation)
-
-        stable = ops.sum_of_squares([*data.qpos, *data.qvel]) < UNSTABLE**2
-        sound = stable & (abs(sum(observation, reward)) < math.inf)
-        return Outcome(ops.where(sound, reward, 0.0), task.terminated(data), ~sound)
+            data = simulation.evaluate()
+        step = task.conclude(data, action, self._progress.get())
+        self._progress.set(step.progress)
+        self.observation.set(step.observation)
+        simulation.memory = step.memory
+        return step
 
     def settle(self) -> None:
         """Leave `state` to itself for the task's settling steps, and keep no memory of them."""

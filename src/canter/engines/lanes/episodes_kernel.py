@@ -24,7 +24,7 @@ T = TypeVar("T")
 class Arrays(NamedTuple, Generic[T]):
     queue: T  # int64: the number of episodes claimed so far, and of all
     rules: T  # episode length, alive shift, lowest and highest search reward
-    states: T  # (E, nq + nv)
+    states: T  # (E, nq + nv + the task's memory)
     weights: T  # (E, W)
     mean: T  # (E, n)
     scale: T  # (E, n)
@@ -76,7 +76,9 @@ class EpisodesKernel:
         if len(self._layers) > 1:
             hidden = outputs
             outputs = self._apply(self._layers[1], lambda i: ops.maximum(hidden[i], 0.0))
-        bounds = zip(outputs.get(), self._actions.low, self._actions.high, strict=True)
+        low = (-math.inf if bound is None else bound for bound in self._actions.low)
+        high = (math.inf if bound is None else bound for bound in self._actions.high)
+        bounds = zip(outputs.get(), low, high, strict=True)
         return np.array([ops.clip(*bounded) for bounded in bounds])
 
     def _take_input(self, i: Value, share: Scalar) -> Scalar:

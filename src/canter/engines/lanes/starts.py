@@ -27,7 +27,7 @@ class Starts:
             self._kernel = Kernel(compiled, builder.target, threads.count)
 
     def draw(self, seeds: NDArray[np.uint64]) -> NDArray[np.float64]:
-        """(episodes, nq + nv)"""
+        """(episodes, nq + nv + the task's memory)"""
         if self._kernel is None:
             return self._task.reset(seeds)
         distinct, places = np.unique(seeds, return_inverse=True)
@@ -48,9 +48,9 @@ class Starts:
         expected = []
         for state in states:
             data = mujoco.MjData(model)
-            data.qpos, data.qvel = np.split(state, [model.nq])
+            data.qpos, data.qvel, memory = np.split(state, [model.nq, model.nq + model.nv])
             mujoco.mj_step(model, data, steps)
-            expected.append(np.append(data.qpos, data.qvel))
+            expected.append(np.concatenate([data.qpos, data.qvel, memory]))
         settled = self._settle(Kernel(compiled, self._builder.target, 1), states)
         referee.compare(settled, np.array(expected), steps)
 

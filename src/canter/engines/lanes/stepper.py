@@ -18,7 +18,7 @@ class Stepper:
 
     def __init__(self, builder: Builder, compiled: Compiled, count: int, workers: int):
         groups, spaces, model = -(-count // compiled.width), builder.spaces, builder.task.model
-        state = model.nq + model.nv
+        state = model.nq + model.nv + builder.task.memory_size
         columns = (spaces.outputs, 1, state, state, spaces.inputs, len(step_kernel.OUTCOMES))
         padded = [np.zeros((groups * compiled.width, size), builder.dtype) for size in columns]
         self._stepping = np.zeros(1, np.int64)

@@ -80,7 +80,7 @@ class LanesVectorEnv(VectorEnv[Array, Array, Array]):
 
     @property
     def qvel(self) -> Array:
-        return self._arrays.states[:, self.model.nq :].copy()
+        return self._arrays.states[:, self.model.nq : self.model.nq + self.model.nv].copy()
 
     def reset(
         self,
@@ -106,8 +106,11 @@ class LanesVectorEnv(VectorEnv[Array, Array, Array]):
         """Start every environment from the given state, and return the observations there."""
         qpos = _shaped("qpos", qpos, (self.num_envs, self.model.nq))
         qvel = _shaped("qvel", qvel, (self.num_envs, self.model.nv))
+        everyone, physical = np.ones(self.num_envs, bool), np.hstack([qpos, qvel])
+        if self._arrays.starts.shape != physical.shape:  # the task's memory comes from a reset
+            self._take_starts(everyone)
         drawn = self._arrays.starts.copy()
-        observations = self._restart(np.ones(self.num_envs, bool), np.hstack([qpos, qvel]))
+        observations = self._restart(everyone, np.hstack([physical, drawn[:, physical.shape[1] :]]))
         self._arrays.starts[:] = drawn
         return observations
 

@@ -1,0 +1,109 @@
+"""Add what a model lacks to be simulated: a free base, actuators and a floor."""
+
+import mujoco
+import numpy as np
+
+from canter.errors import InputError
+from canter.robots import build
+from canter.robots.build import Build
+from canter.robots.workshop import HIDDEN, SHOWN, Workshop, is_solid, listed, rounded
+from canter.tasks.taskfile import anatomy
+from canter.wording import counted
+
+FEWEST_LEGS = 2
+TIMESTEPS = (0.005, 0.004, 0.002, 0.001, 0.0005)
+STEPS_A_BEAT = 35
+FRICTION = 1.0
+
+
+def settle_base(shop: Workshop, wanted: str) -> int:
+    """Free the base if that is wanted or, for `auto`, if a URDF has legs. Returns its body."""
+    if not shop.model.njnt:
+        raise InputError(f"{shop.files.name} has no joints, so there is nothing to control.")
+    base = anatomy.default_base(shop.model)
+    root = shop.spec.bodies[int(shop.model.body_rootid[base])]
+    free = [joint for joint in root.joints if joint.type == mujoco.mjtJoint.mjJNT_FREE]
+    is_legged = len(build.limbs(shop.model, base)) >= FEWEST_LEGS and shop.files.is_urdf
+    if free and wanted == "fixed":
+        _drop_keyframes(shop)
+        shop.spec.delete(free[0])
+        shop.did(f"Fixed the base, {root.name}, to the world.")
+    elif not root.joints and (wanted == "free" or (wanted == "auto" and is_legged)):
+        _drop_keyframes(shop)
+        root.add_freejoint()
+        shop.did(f"Freed the base, {root.name}, which was fixed to the world.")
+    elif not anatomy.root_joints(shop.model, base) and wanted == "auto" and shop.files.is_urdf:
+        shop.changes.append("Left the base fixed, as an arm's is. --base free would free it.")
+    return anatomy.default_base(shop.model)
+
+
+def _drop_keyframes(shop: Workshop) -> None:
+    for key in shop.spec.keys:
+        shop.spec.delete(key)
+
+
+def set_up_physics(shop: Workshop, base: int) -> None:
+    """A URDF says nothing of how it is to be simulated."""
+    limit = Build.of(shop.model, base).beat / STEPS_A_BEAT
+    timestep = next((step for step in TIMESTEPS if step <= limit), TIMESTEPS[-1])
+    shop.spec.option.timestep = timestep
+    shop.spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    welds = shop.model.body_weldid[shop.model.geom_bodyid]
+    dressed = {welds[geom.id] for geom in shop.spec.geoms if not is_solid(geom)}
+    for geom in shop.spec.geoms:
+        geom.group = HIDDEN if is_solid(geom) and welds[geom.id] in dressed else SHOWN
+    shop.did(f"Set a time step of {timestep:g} s, with the implicitfast integrator.")
+
+
+def add_actuators(shop: Workshop, base: int) -> None:
+    model, size = shop.model, Build.of(shop.model, base)
+    in_robot = model.body_rootid[model.jnt_bodyid] == model.body_rootid[base]
+    placing = anatomy.root_joints(model, base) if build.travels(model, base) else []
+    joints = [j for j in np.flatnonzero(in_robot).tolist() if j not in placing]
+    names, guessed = anatomy.names(model, "joint"), []
+    driven = [joint for joint in joints if model.jnt_type[joint] >= anatomy.SLIDE]
+    if not driven:
+        raise InputError(
+            f"{shop.files.name} has no actuators, and no hinge or slide to put one on. "
+            "Add actuators to an MJCF of it."
+        )
+    elements = {joint.id: joint for joint in shop.spec.joints}
+    for index in driven:
+        joint, kind = elements[index], model.jnt_type[index]
+        joint.name, effort = names[index], float(abs(model.jnt_actfrcrange[index]).max())
+        if not effort:
+            effort = rounded(size.torque / (size.reach if kind == anatomy.SLIDE else 1))
+            guessed.append(names[index])
+        servo = shop.spec.add_actuator(name=joint.name, target=joint.name)
+        servo.trntype = mujoco.mjtTrn.mjTRN_JOINT
+        servo.set_to_position(kp=size.stiffness(kind), kv=size.damping(kind))
+        servo.forcerange = -effort, effort
+        # A link so light that its servo would ring within a few time steps is given a rotor.
+        rotor = rounded(size.stiffness(kind) * (3 * model.opt.timestep) ** 2)
+        joint.armature = max(joint.armature, rotor)
+    shop.did(
+        f"Added {counted(len(driven), 'position actuator')}, each with its joint's effort limit "
+        "and a little armature, as for a geared motor."
+    )
+    if guessed:
+        shop.changes.append(f"Guessed effort limits from the weight for {listed(guessed)}.")
+    if balls := [names[joint] for joint in joints if model.jnt_type[joint] == anatomy.BALL]:
+        shop.changes.append(f"Left ball joints without actuators: {listed(balls)}.")
+
+
+def add_floor(shop: Workshop) -> None:
+    taken = {geom.name for geom in shop.spec.geoms}
+    floor = shop.spec.worldbody.add_geom(name="" if "floor" in taken else "floor")
+    floor.type, floor.size = mujoco.mjtGeom.mjGEOM_PLANE, (0, 0, 1)
+    floor.contype = floor.conaffinity = 0x7FFF
+    floor.condim, floor.friction[0], floor.group = 3, FRICTION, 0
+    shop.did(f"Added a floor with a friction of {FRICTION:g}.")
+
+
+def ignore_overlaps(shop: Workshop) -> None:
+    """The links of a URDF often overlap, since its usual simulators do not collide them."""
+    for geom in filter(is_solid, shop.spec.geoms):
+        is_floor = geom.type == mujoco.mjtGeom.mjGEOM_PLANE
+        geom.contype, geom.conaffinity = int(not is_floor), int(is_floor)
+    has_floor = anatomy.floor(shop.model) is not None
+    shop.did(f"Let the links collide with {'the floor only' if has_floor else 'nothing'}.")

@@ -1,0 +1,146 @@
+"""The values of a new task file, chosen from the robot's size and shape."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from canter.robots import build, stance, trials
+from canter.robots.build import Build
+from canter.robots.workshop import Workshop, rounded
+from canter.tasks.taskfile import anatomy, motors
+from canter.tasks.taskfile.rig import Rig
+from canter.tasks.taskfile.schema import FORMAT_VERSION, TaskFile
+from canter.tasks.taskfile.task import Robot
+
+Values = dict[str, Any]
+
+# In the robot's own units: its reach, and its beat. An easy trot, for an animal.
+SPEED, STRIDE = 0.4, 2.0
+LONGEST_PERIOD, STEPS_A_BEAT = 0.02, 8
+LOWEST_SHARE, STEEPEST_TILT = 0.5, 0.8
+REACH_SHARE = 0.25  # of each joint's range, from the start pose to the one that reaches the point
+
+
+def propose(shop: Workshop, base: int, model_path: str) -> Values:
+    """With the first pose in which the robot stands, if it stands in any."""
+    model, travels = shop.model, build.travels(shop.model, base)
+    proposals = []
+    for qpos, source in stance.poses(model, base, may_crouch=travels and shop.files.is_urdf):
+        values = {"version": FORMAT_VERSION, "model": model_path, "control": _control(model, base)}
+        values |= {"base": anatomy.names(model, "body")[base], "start": _start(model, base, qpos)}
+        values |= _walking(model, base, values) if travels else _reaching(model, base, qpos)
+        proposals.append((values, source))
+    values, source = next((each for each in proposals if _stands(model, each[0])), proposals[0])
+    height = values["start"].get("height")
+    lifted = "" if height is None else f", and a start height of {height:g} m"
+    shop.changes.append(f"Chose a start pose ({source}){lifted}.")
+    return values
+
+
+def _robot(model: Any, values: Values) -> Robot:
+    return Robot.on(Rig(TaskFile.model_validate(values), copy.copy(model)))
+
+
+def _stands(model: Any, values: Values) -> bool:
+    return trials.at_rest(_robot(model, values)).stands
+
+
+def _control(model: Any, base: int) -> Values:
+    timestep, beat = model.opt.timestep, Build.of(model, base).beat
+    substeps = max(round(min(LONGEST_PERIOD, beat / STEPS_A_BEAT) / timestep), 1)
+    control: Values = {"mode": "model", "period": rounded(substeps * timestep, 6)}
+    if motors.unconvertible(model):
+        return control
+    stiffness, damping = motors.servo_gains(model).T
+    if (stiffness > 0).all():
+        control |= {"mode": "position", "scale": _by_name(model, _scales(model))}
+        control |= {"stiffness": _by_name(model, stiffness), "damping": _by_name(model, damping)}
+    elif not (stiffness.any() or damping.any()) and model.actuator_ctrllimited.all():
+        control["mode"] = "torque"
+    return control
+
+
+def _scales(model: Any) -> Any:
+    """Half a radian for a hinge, and half its range for a slide."""
+    joints = model.actuator_trnid[:, 0]
+    is_rail = (model.jnt_type[joints] == anatomy.SLIDE) & model.jnt_limited[joints]
+    return np.where(is_rail, np.ptp(model.jnt_range[joints], axis=1) / 2, 0.5)
+
+
+def _by_name(model: Any, numbers: Any) -> float | dict[str, float]:
+    values = [rounded(number, 6) for number in numbers]
+    by_name = dict(zip(anatomy.names(model, "actuator"), values, strict=True))
+    return values[0] if len(set(values)) == 1 else by_name
+
+
+def _start(model: Any, base: int, qpos: Any) -> Values:
+    names, pose = anatomy.names(model, "joint"), {}
+    for joint in anatomy.own_joints(model, base):
+        place = model.jnt_qposadr[joint]
+        if (value := round(float(qpos[place]), 3)) != round(model.qpos0[place], 3):
+            pose[names[joint]] = value + 0.0
+    start: Values = {"pose": pose, "position_noise": 0.05, "velocity_noise": 0.05}
+    if anatomy.coordinate_along(model, base, axis=2) is not None:
+        file = {"version": FORMAT_VERSION, "model": "-", "goal": {"kind": "stand"}, "start": start}
+        rig = _robot(model, file | {"base": anatomy.names(model, "body")[base]}).rig
+        # Clear of the floor by what the noise in the pose may take.
+        start["height"] = rounded(rig.origin[2] + 0.02 * Build.of(model, base).reach, 3)
+    return start
+
+
+def _walking(model: Any, base: int, values: Values) -> Values:
+    size, height = Build.of(model, base), values["start"].get("height")
+    episode: Values = {"seconds": 10.0}
+    if height is not None and height > 0:
+        episode |= {"min_height": rounded(LOWEST_SHARE * height), "max_tilt": STEEPEST_TILT}
+    speed = rounded(SPEED * size.reach / size.beat, 1)
+    costs = {"tilt": 5.0, "height": rounded(1 / size.reach, 1), "heading": 1.0}
+    costs |= {"sideslip": rounded(0.2 / speed**2, 1), "bounce": rounded(0.2 / speed**2, 1)}
+    costs |= {"wobble": rounded(0.25 * size.beat**2, 1), "posture": 0.0, "effort": 0.0}
+    clock = max(rounded(STRIDE * size.beat), 4 * values["control"]["period"])
+    senses = ["gravity", "angular_velocity", "heading", "joint_positions", "joint_velocities"]
+    return {
+        "goal": {"kind": "walk", "speed": speed},
+        "reward": {"goal": 1.0, "alive": 0.5, **costs, "action_rate": 0.2},
+        "episode": episode,
+        "observation": {"senses": senses, "clock": clock},
+        "randomize": _randomize(model, values["control"]["period"], senses),
+    }
+
+
+def _reaching(model: Any, base: int, qpos: Any) -> Values:
+    joints, moved = anatomy.own_joints(model, base), qpos.copy()
+    for joint in joints:
+        place, (low, high) = model.jnt_qposadr[joint], model.jnt_range[joint]
+        low, high = (low, high) if model.jnt_limited[joint] else (-np.pi, np.pi)
+        step = min(REACH_SHARE * (high - low), 0.3)
+        moved[place] += step if moved[place] + step <= high else -step
+    hand = max(
+        np.flatnonzero(model.body_rootid == model.body_rootid[base]).tolist(),
+        key=lambda body: (len(anatomy.root_joints(model, body)), len(anatomy.lineage(model, body))),
+    )
+    point = [round(x, 3) + 0.0 for x in anatomy.posed(model, moved).xpos[hand].tolist()]
+    spread = rounded(0.03 * Build.of(model, base).reach, 1)
+    senses = ["joint_positions", "joint_velocities", "goal"]
+    body = anatomy.names(model, "body")[hand]
+    return {
+        "goal": {"kind": "reach", "point": point, "spread": spread, "body": body},
+        "reward": {"goal": 1.0, "posture": 0.0, "effort": 0.0, "action_rate": 0.2},
+        "episode": {"seconds": 3.0},
+        "observation": {"senses": senses},
+        "randomize": _randomize(model, LONGEST_PERIOD / 2, senses),
+    }
+
+
+def _randomize(model: Any, period: float, senses: list[str]) -> Values:
+    is_scalable = all(motors.is_linear(model, index) for index in range(model.nactuator))
+    noise = {"gravity": 0.02, "angular_velocity": 0.1, "heading": 0.02}
+    noise |= {"joint_positions": 0.01, "joint_velocities": 0.5}
+    return {
+        "mass": [0.9, 1.1],
+        "friction": [0.6, 1.1],
+        "strength": [0.9, 1.1] if is_scalable else [1.0, 1.0],
+        "action_delay": [0.0, rounded(period / 2)],
+        "sensor_noise": {sense: amount for sense, amount in noise.items() if sense in senses},
+    }
