@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from canter.tasks.env import register_task
     from canter.tasks.names import make_env
     from canter.tasks.task import Task
-    from canter.training import Progress, evaluate, make_videos, resume, train
+    from canter.training import Progress, evaluate, make_videos, resume, robustness, train
 
 __all__ = [
     "CanterError",
@@ -39,6 +39,7 @@ __all__ = [
     "report",
     "resume",
     "resume_study",
+    "robustness",
     "study",
     "train",
 ]
@@ -55,7 +56,7 @@ _EXPORTS = {
     "tasks.env": ["register_task"],
     "tasks.names": ["make_env"],
     "tasks.task": ["Task"],
-    "training": ["Progress", "evaluate", "make_videos", "resume", "train"],
+    "training": ["Progress", "evaluate", "make_videos", "resume", "robustness", "train"],
 }
 
 

@@ -109,6 +109,13 @@ def _eval(parser: Parser) -> None:
     parser.add_argument("--task", help="a task other than the one it was trained on")
     _add_env_arg(parser)
     _add_settings(parser, ["seed", "workers"], with_defaults=False)
+    sweep = parser.add_argument_group(
+        "robustness (any of these maps the score, on 10 episodes a cell)"
+    )
+    sweep.add_argument("--robustness", action="store_true", help="vary mass and friction")
+    sweep.add_argument("--masses", metavar="A,B,C", help="factors on the model's masses")
+    sweep.add_argument("--frictions", metavar="A,B,C", help="factors on its friction")
+    sweep.add_argument("--out", metavar="FILE.html", help="the heat map (default: by the policy)")
 
 
 def _video(parser: Parser) -> None:

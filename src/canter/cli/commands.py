@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import canter
@@ -13,7 +14,7 @@ from canter.runs import Run, folder, layout
 from canter.settings.parse import parse_env_args
 from canter.tasks.names import identify
 from canter.tasks.presets import PRESETS
-from canter.wording import abbreviate
+from canter.wording import abbreviate, figure, spell
 
 
 def train(env_arg: list[str], as_json: bool, **settings: Any) -> None:
@@ -34,6 +35,10 @@ def resume(run: str, as_json: bool, **settings: Any) -> None:
 
 
 def evaluate(run: str, env_arg: list[str], as_json: bool, **options: Any) -> None:
+    sweep = {name: options.pop(name) for name in ("masses", "frictions", "out")}
+    if options.pop("robustness") or any(sweep.values()):
+        _map_robustness(run, as_json, env_args=parse_env_args(env_arg), **sweep, **options)
+        return
     with showing_progress():
         score = training.evaluate(run, env_args=parse_env_args(env_arg), **options)
     episodes = len(score.returns)
@@ -97,6 +102,27 @@ def manage(words: list[str]) -> None:
     from canter.web import server
 
     server.manage(words)
+
+
+def _map_robustness(run: str, as_json: bool, out: str | None, **options: Any) -> None:
+    for axis in ("masses", "frictions"):
+        if text := options.pop(axis):
+            options[axis] = text.split(",")
+    with showing_progress():
+        found = training.robustness(run, **options)
+    source = Path(run).expanduser().absolute()
+    page = out or str((source if source.is_dir() else source.parent) / layout.ROBUSTNESS)
+    found.save(page)
+    if as_json:
+        axes = {"masses": found.masses, "frictions": found.frictions}
+        print(
+            json.dumps({"task": found.task, **axes, "scores": found.scores.tolist(), "map": page})
+        )
+        return
+    rows = zip(found.masses, found.scores, strict=True)
+    header = ["mass \\ friction", *map(spell, found.frictions)]
+    print_rows([header, *([spell(mass), *map(figure, scores)] for mass, scores in rows)])
+    print(f"\n{page}")
 
 
 def _print_run(run: Run, as_json: bool) -> None:

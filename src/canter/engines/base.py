@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from canter.network import LINEAR, Network
+from canter.physics.variation import NOMINAL, Variation
 from canter.search.proposal import Proposal
 from canter.spaces import Spaces
 
@@ -30,6 +31,7 @@ class Batch:
     network: Network = LINEAR
     refereed: bool = False  # the gymnasium engine is to take no shortcut
     end_on_fall: bool = False  # for a PyBullet walker that would go on
+    variation: Variation = NOMINAL  # on top of the task's own; only stock MuJoCo takes one
 
     @property
     def reward_bounds(self) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from canter.engines.base import Batch, Episodes
 from canter.errors import UnsupportedError
 from canter.jit.graph import Scalar
 from canter.physics.data import Data
+from canter.physics.variation import Variation
 from canter.spaces import Box, Spaces
 from canter.tasks import readings
 from canter.tasks.catalog import open_task
@@ -49,15 +50,15 @@ class MujocoEngine:
         for first in range(0, max(count, 1), MOST_AT_ONCE):
             rows = np.arange(first, min(first + MOST_AT_ONCE, count))
             players = _Players(batch, self.spaces, policies[rows], mean[rows], scale[rows])
-            parts.append((rows, self._play(players, batch.seeds[rows], batch.episode_length)))
+            parts.append((rows, self._play(players, batch.seeds[rows], batch)))
         return Episodes.gather(count, parts)
 
     def close(self) -> None:
         """MuJoCo's threads end with the last reference to its batch."""
 
-    def _play(self, players: "_Players", seeds: NDArray[np.uint64], length: int) -> Episodes:
+    def _play(self, players: "_Players", seeds: NDArray[np.uint64], batch: Batch) -> Episodes:
         task, live = self._task, np.arange(len(seeds), dtype=np.int32)
-        data = self._begin(live, seeds)
+        data, length = self._begin(live, seeds, batch.variation), batch.episode_length
         progress, memory = task.progress(data), data.memory
         observation = _stack(task.observe(data), len(live))
         for age in range(1, length + 1):
@@ -76,12 +77,14 @@ class MujocoEngine:
                 observation = observation[:, ~ended]
         return players.results
 
-    def _begin(self, live: Array, seeds: NDArray[np.uint64]) -> Data:
+    def _begin(self, live: Array, seeds: NDArray[np.uint64], variation: Variation) -> Data:
         task, simulations, model = self._task, self._simulations, self._task.model
         states = np.split(starting_states(task, seeds), [model.nq, model.nq + model.nv], axis=1)
         memory = np.ascontiguousarray(states[2].T)
-        for name, values in task.variation(memory).fields(model).items():
-            simulations.expand(name)[live] = values
+        for name, values in (task.variation(memory) * variation).fields(model).items():
+            # An expanded field is copied for every call, so leave the others shared.
+            if (values != getattr(model, name)).any() or simulations.expanded(name) is not None:
+                simulations.expand(name)[live] = values
         simulations.reset(live, stage=mujoco.mjtStage.mjSTAGE_NONE)
         simulations.qpos[live], simulations.qvel[live] = states[:2]
         with suppress(SimulationError):  # the first step meets the same fault
@@ -141,10 +144,12 @@ class _Players:
         self._live |= {"mean": mean, "scale": scale, "returns": np.zeros((count, 2))}
         self._live |= {"seen": np.zeros(mean.shape), "m2": np.zeros(mean.shape)}
         self.results = Episodes(
-            *np.zeros((2, count)),
+            np.zeros(count),
+            np.zeros(count),
             np.zeros(count, np.int64),
             np.zeros(count, bool),
-            *np.zeros((2, *mean.shape)),
+            np.zeros(mean.shape),
+            np.zeros(mean.shape),
         )
 
     def act(self, observation: Array, age: int) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 
 from canter.errors import UnsupportedError
 from canter.physics import collision
+from canter.physics.advice import way_out
 from canter.physics.model import Model
 from canter.physics.pairs import collision_pairs
 from canter.physics.softness import SUPPORTED_POWERS
@@ -80,7 +81,7 @@ def supported_model(mj: Any) -> Model:
 def _refuse(features: list[str]) -> None:
     if features:
         listed = "; ".join(dict.fromkeys(features))
-        raise UnsupportedError(f"The lanes engine does not implement {listed}.")
+        raise UnsupportedError(f"The lanes engine does not implement {listed}. {way_out(listed)}")
 
 
 def _sizes(mj: Any) -> Iterator[str]:

@@ -17,10 +17,13 @@ class Variation:
     friction: Scalar = 1.0  # of every contact
     strength: Scalar = 1.0  # of every actuator: its gains and its limits
 
+    def __mul__(self, other: "Variation") -> "Variation":
+        return Variation(**{name: x * getattr(other, name) for name, x in vars(self).items()})
+
     def fields(self, mj: Any) -> dict[str, NDArray[np.float64]]:
         """The arrays that give stock MuJoCo the same physics. Episodes, if many, come first.
 
-        mj_setConst is not run, so constraints keep the stiffness that they have in the model.
+        mj_setConst is not run, so constraints keep the softness that they have in the model.
         """
         scaled = {
             name: np.multiply.outer(factor, getattr(mj, name))
@@ -30,17 +33,16 @@ class Variation:
                 (self.strength, "actuator_gainprm actuator_biasprm"),
                 (self.strength, "actuator_forcerange jnt_actfrcrange tendon_actfrcrange"),
             )
-            if _varies(factor)
             for name in names.split()
         }
-        if _varies(self.mass):  # MuJoCo takes the inertia of a lone body from here
-            scaled["dof_M0"] = np.multiply.outer(self.mass, mj.dof_M0 - mj.dof_armature)
-            scaled["dof_M0"] += mj.dof_armature
-        return {name: array for name, array in scaled.items() if array.size}
+        # MuJoCo takes the inertia of a lone body from here.
+        added = np.multiply.outer(self.mass - 1.0, mj.dof_M0 - mj.dof_armature)
+        return scaled | {"dof_M0": mj.dof_M0 + added}
+
+    def apply(self, nominal: Any, mj: Any) -> None:
+        """Make the MjModel `mj` this variation of `nominal`."""
+        for name, values in self.fields(nominal).items():
+            getattr(mj, name)[:] = values
 
 
 NOMINAL = Variation()
-
-
-def _varies(factor: Scalar) -> bool:
-    return type(factor) is not float or factor != 1.0

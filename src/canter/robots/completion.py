@@ -10,7 +10,7 @@ from canter.robots.workshop import HIDDEN, SHOWN, Workshop, is_solid, listed, ro
 from canter.tasks.taskfile import anatomy
 from canter.wording import counted
 
-FEWEST_LEGS = 2
+FEWEST_LEGS, FEWEST_TO_TROT = 2, 4
 TIMESTEPS = (0.005, 0.004, 0.002, 0.001, 0.0005)
 STEPS_A_BEAT = 35
 FRICTION = 1.0
@@ -32,7 +32,7 @@ def settle_base(shop: Workshop, wanted: str) -> int:
         _drop_keyframes(shop)
         root.add_freejoint()
         shop.did(f"Freed the base, {root.name}, which was fixed to the world.")
-    elif not anatomy.root_joints(shop.model, base) and wanted == "auto" and shop.files.is_urdf:
+    elif not anatomy.root_joints(shop.model, base) and wanted == "auto":
         shop.changes.append("Left the base fixed, as an arm's is. --base free would free it.")
     return anatomy.default_base(shop.model)
 
@@ -89,6 +89,28 @@ def add_actuators(shop: Workshop, base: int) -> None:
         shop.changes.append(f"Guessed effort limits from the weight for {listed(guessed)}.")
     if balls := [names[joint] for joint in joints if model.jnt_type[joint] == anatomy.BALL]:
         shop.changes.append(f"Left ball joints without actuators: {listed(balls)}.")
+
+
+def mark_feet(shop: Workshop, base: int) -> dict[str, float]:
+    """Put a site at the end of each leg. Returns their lags, in which neighbours take turns."""
+    model, legs = shop.model, build.limbs(shop.model, base)
+    data, taken = anatomy.posed(model, model.qpos0), set(anatomy.names(model, "site"))
+    hips = np.array([data.xanchor[leg[0]] - data.xpos[base] for leg in legs]).reshape(-1, 3)
+    left = hips[:, 1] > 0
+    if len(legs) < FEWEST_TO_TROT or 2 * left.sum() != len(legs):
+        return {}
+    feet = {}
+    for leg, hip, side in zip(legs, hips, left, strict=True):
+        body = int(model.jnt_bodyid[leg[-1]])
+        name = f"{anatomy.names(model, 'body')[body]}_foot"
+        while name in taken:
+            name += "_"
+        place = (build.tip(model, data, leg) - data.xpos[body]) @ data.xmat[body].reshape(3, 3)
+        shop.spec.bodies[body].add_site(name=name, pos=place.round(6), group=HIDDEN)
+        ahead = (hips[left == side, 0] > hip[0]).sum()
+        feet[name] = float((ahead + side) % 2 / 2)
+    shop.did(f"Marked {len(feet)} feet with sites.")
+    return feet
 
 
 def add_floor(shop: Workshop) -> None:

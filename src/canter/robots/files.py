@@ -41,7 +41,8 @@ def new_task(
     body = _complete(shop, base)
     if simplify:
         simplification.simplify(shop)
-    values = proposal.propose(shop, body, f"{model_folder(path.name)}/{MAIN}")
+    feet = completion.mark_feet(shop, body) if build.travels(shop.model, body) else {}
+    values = proposal.propose(shop, body, feet, f"{model_folder(path.name)}/{MAIN}")
     text = template.render(values, shop.files.name, shop.changes)
     bundle = Bundle(path.name, text, document.parse(text, path.name), shop.finished())
     Robot.of(bundle)  # never leave a file that does not open

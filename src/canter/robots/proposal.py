@@ -16,20 +16,21 @@ from canter.tasks.taskfile.task import Robot
 Values = dict[str, Any]
 
 # In the robot's own units: its reach, and its beat. An easy trot, for an animal.
-SPEED, STRIDE = 0.4, 2.0
+SPEED, STRIDE, LIFT = 0.4, 2.0, 0.13
 LONGEST_PERIOD, STEPS_A_BEAT = 0.02, 8
 LOWEST_SHARE, STEEPEST_TILT = 0.5, 0.8
 REACH_SHARE = 0.25  # of each joint's range, from the start pose to the one that reaches the point
 
 
-def propose(shop: Workshop, base: int, model_path: str) -> Values:
+def propose(shop: Workshop, base: int, feet: dict[str, float], model_path: str) -> Values:
     """With the first pose in which the robot stands, if it stands in any."""
     model, travels = shop.model, build.travels(shop.model, base)
-    proposals = []
+    proposals: list[tuple[Values, str]] = []
     for qpos, source in stance.poses(model, base, may_crouch=travels and shop.files.is_urdf):
-        values = {"version": FORMAT_VERSION, "model": model_path, "control": _control(model, base)}
+        values: Values = {"version": FORMAT_VERSION, "model": model_path}
+        values["control"] = _control(model, base)
         values |= {"base": anatomy.names(model, "body")[base], "start": _start(model, base, qpos)}
-        values |= _walking(model, base, values) if travels else _reaching(model, base, qpos)
+        values |= _walking(model, base, feet, values) if travels else _reaching(model, base, qpos)
         proposals.append((values, source))
     values, source = next((each for each in proposals if _stands(model, each[0])), proposals[0])
     height = values["start"].get("height")
@@ -89,13 +90,14 @@ def _start(model: Any, base: int, qpos: Any) -> Values:
     return start
 
 
-def _walking(model: Any, base: int, values: Values) -> Values:
+def _walking(model: Any, base: int, feet: dict[str, float], values: Values) -> Values:
     size, height = Build.of(model, base), values["start"].get("height")
     episode: Values = {"seconds": 10.0}
     if height is not None and height > 0:
         episode |= {"min_height": rounded(LOWEST_SHARE * height), "max_tilt": STEEPEST_TILT}
     speed = rounded(SPEED * size.reach / size.beat, 1)
-    costs = {"tilt": 5.0, "height": rounded(1 / size.reach, 1), "heading": 1.0}
+    costs = {"gait": 1.0} if feet else {}
+    costs |= {"tilt": 5.0, "height": rounded(1 / size.reach, 1), "heading": 1.0}
     costs |= {"sideslip": rounded(0.2 / speed**2, 1), "bounce": rounded(0.2 / speed**2, 1)}
     costs |= {"wobble": rounded(0.25 * size.beat**2, 1), "posture": 0.0, "effort": 0.0}
     clock = max(rounded(STRIDE * size.beat), 4 * values["control"]["period"])
@@ -103,6 +105,7 @@ def _walking(model: Any, base: int, values: Values) -> Values:
     return {
         "goal": {"kind": "walk", "speed": speed},
         "reward": {"goal": 1.0, "alive": 0.5, **costs, "action_rate": 0.2},
+        "gait": {"lift": rounded(LIFT * size.reach, 1), "feet": feet} if feet else {},
         "episode": episode,
         "observation": {"senses": senses, "clock": clock},
         "randomize": _randomize(model, values["control"]["period"], senses),

@@ -30,7 +30,7 @@ def simplify(shop: Workshop) -> None:
     trial.spec, trial.changes = shop.spec.copy(), []
     trial.recompile()
     for causes, remedy in _REMEDIES:
-        reason = refusal(trial.model) or ""
+        reason = (refusal(trial.model) or "").partition(". To run")[0]
         if any(cause in reason for cause in causes) and (change := remedy(trial)):
             trial.did(f"Simplified for lanes: {change}")
     if refusal(trial.model) is None:

@@ -16,14 +16,14 @@ Array = NDArray[np.float64]
 FEWEST_TO_CROUCH = 4  # legs; fewer must balance, which is easiest on straight ones
 CROUCH = 0.75  # a foot's depth below its hip, as a share of the leg's length
 NUDGE = 0.5  # radians; a straight leg does not know which way to bend
+JUST_BEYOND = 0.1  # of a joint's range
 MISS = 0.1  # of a leg's length, by which a foot may miss its place
 
 
 def poses(model: Any, base: int, may_crouch: bool) -> Iterator[tuple[Array, str]]:
     """Each qpos with where it is from, the most promising first."""
-    if model.nkey:
-        names = [model.key(index).name.lower() for index in range(model.nkey)]
-        key = next((i for i, name in enumerate(names) if name in ("home", "stand")), 0)
+    if keys := [key for key in range(model.nkey) if (model.key_qpos[key] != model.qpos0).any()]:
+        key = next((key for key in keys if model.key(key).name in ("home", "stand")), keys[0])
         yield _within_limits(model, model.key_qpos[key]), "the model's keyframe"
     own, legs = _within_limits(model, model.qpos0), build.limbs(model, base)
     is_legged = may_crouch and len(legs) >= FEWEST_TO_CROUCH
@@ -34,12 +34,13 @@ def poses(model: Any, base: int, may_crouch: bool) -> Iterator[tuple[Array, str]
 
 
 def _within_limits(model: Any, qpos: Array) -> Array:
-    """A joint that is beyond its range goes to the middle of it."""
+    """A joint that is well beyond its range goes to the middle of it."""
     qpos = qpos.copy()
     for joint in np.flatnonzero(model.jnt_limited & (model.jnt_type >= anatomy.SLIDE)):
         place, (low, high) = model.jnt_qposadr[joint], model.jnt_range[joint]
-        if not low <= qpos[place] <= high:
-            qpos[place] = (low + high) / 2
+        nearest = qpos[place].clip(low, high)
+        is_close = abs(nearest - qpos[place]) <= JUST_BEYOND * (high - low)
+        qpos[place] = nearest if is_close else (low + high) / 2
     return qpos
 
 

@@ -19,6 +19,9 @@ _COMMENTS = {
     "reward": "weights: goal and alive are earned at each step, and the rest are costs",
     "reward.goal": "1 at the goal, and 0 for doing nothing",
     "reward.alive": "1",
+    "reward.gait": "the feet's distance from the heights of [gait], in lifts, mean square",
+    "gait.lift": "how high a foot is to swing",
+    "gait.feet": "when each swings, as a share of a stride",
     "reward.tilt": "1 - cos(tilt)",
     "reward.height": "metres from the start height",
     "reward.heading": "1 - cos(turn)",
@@ -45,14 +48,14 @@ _COMMENTS = {
     "randomize.action_delay": "seconds",
     "randomize.sensor_noise": "each way, at each step",
 }
-_ORDER = "version model base goal reward episode observation control start randomize"
+_ORDER = "version model base goal reward gait episode observation control start randomize"
 
 
 def render(values: dict[str, Any], source: str, changes: list[str]) -> str:
     lines = _comment(f"A Canter task for {source}. Its model is a copy, with these changes:")
     for change in changes:
         lines += _comment(change, bullet="- ")
-    lines += ["", *_table({key: values[key] for key in _ORDER.split()}, "")]
+    lines += ["", *_table({key: values[key] for key in _ORDER.split() if key in values}, "")]
     return "\n".join(lines) + "\n"
 
 

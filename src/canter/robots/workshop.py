@@ -3,6 +3,7 @@
 from typing import Any
 
 from canter.errors import InputError
+from canter.tasks.stock import quietly
 from canter.tasks.taskfile.model_files import ModelFiles
 from canter.wording import counted
 
@@ -37,7 +38,8 @@ class Workshop:
         spec = self.spec.copy()
         spec.compiler.savecompiled = spec.compiler.savecanonical = False  # as its author wrote it
         spec.assets = self.files.assets  # to_xml compiles, and takes no VFS
-        xml = spec.to_xml()
+        with quietly():
+            xml = spec.to_xml()
         assets = {name: data for name, data in self.files.assets.items() if f'"{name}"' in xml}
         return ModelFiles(self.files.name, xml, assets)
 
@@ -46,6 +48,7 @@ class Workshop:
         repairs = {
             "A + B >= C": self._balance_inertia,
             "mass and inertia": self._bound_mass,
+            "must be positive in geom": self._drop_points,
             "mesh": self._drop_visuals,
         }
         while True:
@@ -64,6 +67,12 @@ class Workshop:
     def _bound_mass(self) -> str:
         self.spec.compiler.boundmass, self.spec.compiler.boundinertia = LIGHTEST, LEAST_INERTIA
         return f"Gave links with no mass or inertia {LIGHTEST:g} kg and {LEAST_INERTIA:g} kg m^2."
+
+    def _drop_points(self) -> str:
+        for geom in self.spec.geoms:
+            if not (geom.meshname or geom.size[0]):
+                self.spec.delete(geom)
+        return "Left out shapes that have no size."
 
     def _drop_visuals(self) -> str:
         self.spec.compiler.discardvisual = True

@@ -17,6 +17,7 @@ BEST_POLICY = BEST_POLICY_FILE
 LAST_POLICY = "last.npz"
 MILESTONES = "milestones"
 REPORT = "report.html"
+ROBUSTNESS = "robustness.html"
 METRICS_TABLE = "metrics.csv"
 EVENTS = "tensorboard"
 VIDEOS = "videos"

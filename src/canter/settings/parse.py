@@ -39,7 +39,10 @@ def gather(
     Values in `given` win over those in the TOML file `config`. None counts as not given.
     """
     problems: list[str] = []
-    filed = _by_field(_read_toml(Path(config).expanduser()), problems) if config else {}
+    written = _read_toml(Path(config).expanduser()) if config else {}
+    if {"model", "goal"} <= {key.lower() for key in written}:
+        raise InputError(f"{config} is a task file. Give it as the task, without --config.")
+    filed = _by_field(written, problems)
     values = _by_field(given, problems)
     if isinstance(filed.get("env_args"), dict) and isinstance(values.get("env_args"), dict):
         values["env_args"] = filed["env_args"] | values["env_args"]

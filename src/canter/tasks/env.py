@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from canter.errors import InputError
 from canter.physics.data import Data
+from canter.physics.variation import NOMINAL
 from canter.tasks import readings
 from canter.tasks.task import Task
 
@@ -29,7 +30,8 @@ class TaskEnv(gymnasium.Env[Array, Array]):
         self.metadata = {"render_modes": [], "render_fps": round(1 / self.dt)}
         self.model = copy.copy(task.model)
         self.data = mujoco.MjData(self.model)
-        self.memory = np.zeros(task.memory_size)
+        self.memory, self._progress = np.zeros(task.memory_size), 0.0
+        self.variation = NOMINAL  # on top of the task's own, from the next reset
         low, high = task.action_bounds.T.astype(np.float32)
         self.action_space = Box(low, high)
         self.observation_space = Box(-np.inf, np.inf, self._begin(0).shape, np.float64)
@@ -62,8 +64,7 @@ class TaskEnv(gymnasium.Env[Array, Array]):
         (state,) = starting_states(task, np.array([seed % (1 << 64)], np.uint64))
         mujoco.mj_resetData(model, data)
         data.qpos, data.qvel, self.memory[:] = np.split(state, [model.nq, model.nq + model.nv])
-        for name, values in task.variation(self.memory).fields(task.model).items():
-            getattr(model, name)[:] = values
+        (task.variation(self.memory) * self.variation).apply(task.model, model)
         if task.settling_steps:
             mujoco.mj_step(model, data, task.settling_steps)
         mujoco.mj_forward(model, data)

@@ -131,7 +131,7 @@ def _is_retired(spec: EnvSpec) -> bool:
 
 def _dotted(env_args: Mapping[str, Any]) -> dict[str, Any]:
     """Changes to a task file. TOML reads `goal.speed = 1` as a table within a table."""
-    changes = {}
+    changes: dict[str, Any] = {}
     for key, value in env_args.items():
         is_table = isinstance(value, dict) and "." not in key
         changes |= {f"{key}.{k}": v for k, v in value.items()} if is_table else {key: value}

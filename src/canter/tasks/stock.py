@@ -98,7 +98,7 @@ def make_env(spec: TaskSpec, render_mode: str | None = None, *, time_limit: bool
     kwargs = {} if spec.is_file else spec.kwargs
     kwargs = kwargs if render_mode is None else kwargs | {"render_mode": render_mode}
     try:
-        with _quietly():
+        with quietly():
             if spec.id in SUITE_IDS:
                 kwargs = suite.arguments(kwargs, time_limit)
             env = gymnasium.make(
@@ -133,7 +133,7 @@ def import_registrations(module: str) -> None:
         sys.path.append(str(Path.cwd()))
     care = suite.importing() if module in suite.MODULES else nullcontext()
     try:
-        with _quietly(), care:
+        with quietly(), care:
             importlib.import_module(module)
     except (Exception, SystemExit) as error:
         missing = isinstance(error, ModuleNotFoundError)
@@ -177,7 +177,7 @@ def unpack(packed: bytes) -> TaskSpec:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """Both changes are to the whole process, so threads must take turns to undo them rightly."""
     with _QUIET, warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
         yield

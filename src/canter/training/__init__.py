@@ -4,5 +4,6 @@ from canter.training.filming import make_videos
 from canter.training.lifecycle import resume, train
 from canter.training.loop import Progress
 from canter.training.scoring import evaluate
+from canter.training.sweep import Robustness, robustness
 
-__all__ = ["Progress", "evaluate", "make_videos", "resume", "train"]
+__all__ = ["Progress", "Robustness", "evaluate", "make_videos", "resume", "robustness", "train"]

@@ -14,6 +14,7 @@ from canter.engines.choose import Choice, open_engine
 from canter.engines.crews import Cluster, Crew, CrewEngine
 from canter.engines.lanes import LanesEngine
 from canter.home import core_count
+from canter.physics.variation import NOMINAL, Variation
 from canter.policy import Policy
 from canter.settings.model import Settings
 from canter.tasks.stock import TaskSpec, episode_length
@@ -55,10 +56,16 @@ class Arena(ExitStack):
         """Whether the search itself runs on stock physics, where episodes are dear."""
         return self.engine.name != LanesEngine.name
 
-    def play(self, policy: Policy, seeds: NDArray[np.uint64], refereed: bool = False) -> Episodes:
+    def play(
+        self,
+        policy: Policy,
+        seeds: NDArray[np.uint64],
+        refereed: bool = False,
+        variation: Variation = NOMINAL,
+    ) -> Episodes:
         """Full-length episodes of one policy, with the task's own rewards."""
         batch = Batch(policy.weights, policy.mean, policy.scale, seeds, self.full_length)
-        batch = replace(batch, network=policy.network, refereed=refereed)
+        batch = replace(batch, network=policy.network, refereed=refereed, variation=variation)
         return (self.referee if refereed else self.engine).play(batch)
 
     @cached_property

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
-from pathlib import Path
 from typing import Any
 
 from canter.errors import InputError, SettingError
@@ -15,7 +14,6 @@ from canter.tasks.names import find_task
 from canter.tasks.names import resolve as resolve_name
 from canter.tasks.presets import PRESETS, Preset, Tuning, for_robot, from_sizes
 from canter.tasks.stock import TaskSpec, episode_length
-from canter.tasks.taskfile.bundle import read_task
 
 MAX_WEIGHTS = 500_000  # a checkpoint holds every milestone
 MAX_BATCH_WEIGHTS = 2**28  # 1 GiB of float32
@@ -72,7 +70,7 @@ def resolve(outlined: Settings, spaces: Spaces) -> tuple[Settings, Algorithm]:
     preset = _preset(outlined, spaces)
     tuning = _tuning(outlined, preset)
     algorithm = _algorithm(outlined, tuning, preset.normalize, spaces)
-    shift = _first(outlined.alive_shift, _alive_bonus(outlined, preset))
+    shift = _first(outlined.alive_shift, preset.alive_bonus)
     names = {field.name for field in fields(Settings)}
     settings = replace(
         outlined,
@@ -101,13 +99,6 @@ def _preset(settings: Settings, spaces: Spaces) -> Preset:
     if task.is_file:
         return for_robot(spaces, is_compiled)
     return PRESETS.get(task.name) or from_sizes(spaces, settings.network, is_compiled)
-
-
-def _alive_bonus(settings: Settings, preset: Preset) -> float:
-    if not TaskSpec(settings.task).is_file:
-        return preset.alive_bonus
-    file = read_task(Path(settings.task), settings.env_args)
-    return 0.0 if file.goal.kind == "stand" else file.reward.alive
 
 
 def _first(*choices: float | None) -> float | None:

@@ -13,7 +13,7 @@ from canter.errors import InputError
 from canter.policy import Policy, load
 from canter.runs import Run
 from canter.search.randomness import Stream, episode_seeds
-from canter.settings.model import MAX_EPISODES, SCORE_EPISODES
+from canter.settings.model import MAX_EPISODES, Settings
 from canter.settings.parse import parse
 from canter.spaces import Spaces
 from canter.tasks.names import find_task
@@ -57,27 +57,44 @@ def evaluate(
     workers: int | None = None,
 ) -> Score:
     """Score a run's best policy, or a policy file. The defaults repeat a run's own score."""
+    check_episodes(episodes)
+    policy, settings = trial_of(source, task=task, env_args=env_args, seed=seed, workers=workers)
+    with Arena(settings) as arena:
+        check_fit(policy, arena.task, arena.referee.spaces)
+        return score(arena, policy, settings.seed, episodes or settings.score_episodes)
+
+
+def check_episodes(episodes: int | None) -> None:
     if episodes is not None and not 1 <= episodes <= MAX_EPISODES:
         raise InputError(f"episodes = {episodes}: should be from 1 to {MAX_EPISODES:,}.")
-    policy = load(source)
-    env_args = env_args or {}
+
+
+def trial_of(
+    source: str | os.PathLike[str],
+    *,
+    task: str | None = None,
+    env_args: dict[str, Any] | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    file_changes: dict[str, Any] | None = None,
+) -> tuple[Policy, Settings]:
+    """The policy, and where to play it. `file_changes` apply only if the task is a file."""
+    policy, env_args, episodes = load(source), env_args or {}, None
     if Path(source).expanduser().is_dir():
-        run = Run(source)
-        trained = run.settings
+        manifest = Run(source).manifest
+        trained, episodes = manifest.settings, manifest.settings.score_episodes
         seed = trained.seed if seed is None else seed
-        episodes = episodes or trained.score_episodes
         env_args = env_args if task else trained.env_args | env_args
-        task = task or run.manifest.task.id
+        task = task or manifest.task.id
     elif not task and TaskSpec(policy.task).is_file:
         raise InputError(
             f"{source} was trained on the task file {policy.task}, and does not hold it. "
             "Name the run folder, or give the task file with --task."
         )
-    found = find_task(task or policy.task, env_args)
-    settings = parse({"task": found.id, "env_args": found.kwargs, "seed": seed, "workers": workers})
-    with Arena(settings) as arena:
-        check_fit(policy, found, arena.referee.spaces)
-        return score(arena, policy, settings.seed, episodes or SCORE_EPISODES)
+    found = find_task(os.fspath(task or policy.task), env_args)
+    env_args = found.kwargs | (file_changes or {}) if found.is_file else found.kwargs
+    given = {"task": found.id, "env_args": env_args, "seed": seed, "workers": workers}
+    return policy, parse(given | {"score_episodes": episodes})
 
 
 def check_fit(policy: Policy, task: TaskSpec, spaces: Spaces) -> None:

@@ -1,14 +1,18 @@
 """Episodes that do not depend on which episodes were played before them."""
 
+import copy
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from canter.engines.base import Batch
 from canter.engines.gymnasium.episode import Episode, play_episode
+from canter.physics.variation import NOMINAL, Variation
 from canter.tasks.bullet import WALKERS, BriskWalker
+from canter.tasks.env import TaskEnv
 from canter.tasks.labels import labelled_spaces
-from canter.tasks.stock import Env, TaskSpec, episode_length, make_env
+from canter.tasks.stock import Env, TaskSpec, episode_length, make_env, simulator_of
 
 _PROBE_STEPS = 100
 
@@ -21,6 +25,7 @@ class Player:
         self._on_step = on_step
         self._env = make_env(spec, time_limit=False)
         self._reuse: bool | None = None
+        self._nominal: Any = None  # the MjModel as it was, once it has been varied
         self.spaces = labelled_spaces(spec, self._env)
 
     def play(self, batch: Batch) -> list[Episode]:
@@ -59,7 +64,15 @@ class Player:
         _, first, _, again = (self._play(self._env, probe, index) for index in (2, 0, 1, 0))
         return not all(map(np.array_equal, first, again))  # type: ignore[arg-type]
 
+    def _vary(self, env: Env, variation: Variation) -> None:
+        if isinstance(own := env.unwrapped, TaskEnv):
+            own.variation = variation
+        elif (self._nominal or variation != NOMINAL) and (simulator := simulator_of(env)):
+            self._nominal = self._nominal or copy.copy(simulator.model)
+            variation.apply(self._nominal, simulator.model)
+
     def _play(self, env: Env, batch: Batch, index: int) -> Episode:
+        self._vary(env, batch.variation)
         is_brisk = self._spec.id in WALKERS and not batch.refereed
         return play_episode(
             BriskWalker(env, batch.end_on_fall) if is_brisk else env,

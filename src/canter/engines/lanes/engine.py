@@ -13,6 +13,7 @@ from canter.engines.lanes.starts import Starts
 from canter.engines.lanes.threads import Threads
 from canter.jit.kernel import Compiled, Kernel
 from canter.network import LINEAR, Network
+from canter.physics.variation import NOMINAL
 from canter.tasks.stock import TaskSpec
 
 
@@ -43,6 +44,8 @@ class LanesEngine:
     def play(self, batch: Batch) -> Episodes:
         if batch.network != self._network:
             raise ValueError(f"The engine was compiled for {self._network}, not {batch.network}.")
+        if batch.variation != NOMINAL:
+            raise ValueError("A kernel has the variation of its task, and takes no other.")
         return self._play(self._kernel, batch, self._starts.draw(batch.seeds))
 
     def close(self) -> None:

@@ -85,7 +85,7 @@ def own_joints(model: Any, base: int) -> list[int]:
     actuated = {driven_joint(model, index) for index in range(model.nactuator)}
     placing = set(root_joints(model, base)) - actuated
     in_robot = model.body_rootid[model.jnt_bodyid] == model.body_rootid[base]
-    return [j for j in np.flatnonzero(in_robot & (model.jnt_type >= SLIDE)) if j not in placing]
+    return sorted(set(np.flatnonzero(in_robot & (model.jnt_type >= SLIDE)).tolist()) - placing)
 
 
 def floor(model: Any) -> int | None:

@@ -9,11 +9,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import mujoco
 
 from canter.errors import InputError
+from canter.tasks.stock import quietly
 from canter.tasks.taskfile import markup
 from canter.tasks.taskfile.sources import Sources
 
@@ -38,6 +39,7 @@ class ModelFiles:
     is_urdf: bool = False
     relocated: tuple[str, ...] = ()  # package:// addresses that were found
     dropped: tuple[str, ...] = ()  # meshes that were only to be looked at, and cannot be had
+    origins: tuple[str, ...] = field(default=(), repr=False)  # of the document's elements
 
     @property
     def contents(self) -> dict[str, bytes]:
@@ -46,7 +48,7 @@ class ModelFiles:
     def spec(self) -> Any:
         """A new MjSpec."""
         try:
-            with self._disk() as disk:
+            with quietly(), self._disk() as disk:
                 spec = mujoco.MjSpec.from_string(self.xml, vfs=disk)
         except ValueError as error:
             raise self._refusal(error) from None
@@ -56,7 +58,7 @@ class ModelFiles:
     def compile(self, spec: Any = None) -> Any:
         """The MjModel of these files, or of an MjSpec that was made from them."""
         try:
-            with self._disk() as disk:
+            with quietly(), self._disk() as disk:
                 model = (spec or self.spec()).compile(vfs=disk)
         except InputError:
             raise
@@ -89,8 +91,10 @@ class ModelFiles:
                 )
 
     def _refusal(self, error: Exception) -> InputError:
-        # Its line numbers are those of the joined document, which nobody has seen.
-        reason = " ".join(re.sub(r",? line \d+", "", str(error)).replace("\n", ". ").split())
+        def origin(line: re.Match[str]) -> str:  # nobody has seen the joined document
+            return self.origins[markup.index_at(self.xml, int(line[1]))] if self.origins else ""
+
+        reason = ". ".join(re.sub(r"line (\d+)", origin, str(error)).strip().splitlines())
         return InputError(f"MuJoCo cannot load {self.name}. {reason.removeprefix('Error: ')}")
 
 
@@ -116,9 +120,10 @@ class _Gatherer:
                 f"STL and OBJ: {', '.join(dict.fromkeys(self._missing))}. Put them where it says, "
                 "or in a folder named meshes beside it."
             )
-        notes = (tuple(dict.fromkeys(names)) for names in (self._relocated, self._dropped))
-        xml = tostring(root, encoding="unicode")
-        return ModelFiles(path.name, xml, self._assets, root.tag == "robot", *notes)
+        found, lost = (tuple(dict.fromkeys(names)) for names in (self._relocated, self._dropped))
+        indent(root)
+        xml, is_urdf = tostring(root, encoding="unicode"), root.tag == "robot"
+        return ModelFiles(path.name, xml, self._assets, is_urdf, found, lost, markup.origins(root))
 
     def _document(self, path: Path, depth: int) -> Element:
         root, origins = self._parse(path, depth), dict[Element, Path]()

@@ -1,5 +1,6 @@
 """The robot at one moment, in the terms that senses, rewards and endings share."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,7 @@ from canter.jit.memory import Vector
 from canter.physics.data import Data
 from canter.physics.spatial import TINY
 from canter.tasks.taskfile.memory import Layout
-from canter.tasks.taskfile.rig import Rig
+from canter.tasks.taskfile.rig import Rig, Spot
 
 
 def per_row(constants: NDArray[np.float64], rows: Vector) -> NDArray[np.float64]:
@@ -33,6 +34,9 @@ class Moment:
 
     def recall(self, part: str) -> Vector:
         return self.data.memory[self._layout[part]]
+
+    def place_of(self, spot: Spot) -> Vector:
+        return np.asarray(getattr(self.data, spot[0])[spot[1]])
 
     def in_base_axes(self, vector: Any) -> Vector:
         return np.asarray(dot(self.axes, vector))
@@ -72,9 +76,16 @@ class Moment:
     @cached_property
     def to_goal(self) -> list[Scalar]:
         """From the part that is to reach the point. A point on the map has no height."""
-        array, row = self.rig.tip
-        point, tip = self.recall("point"), getattr(self.data, array)[row]
+        point, tip = self.recall("point"), self.place_of(self.rig.tip)
         return [point[i] - tip[i] if i < len(point) else 0.0 for i in range(3)]
+
+    @cached_property
+    def clock(self) -> tuple[Scalar, Scalar]:
+        """The sine and cosine of its phase."""
+        file = self.rig.file
+        assert file.observation.clock
+        angle = self.recall("steps")[0] * (math.tau * file.control.period / file.observation.clock)
+        return ops.sin(angle), ops.cos(angle)
 
     @cached_property
     def joint_positions(self) -> Vector:

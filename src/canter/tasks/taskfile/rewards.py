@@ -1,5 +1,6 @@
 """The terms of the reward, under the names of their weights. Costs are negative here."""
 
+import math
 from collections.abc import Callable
 
 from canter.jit import ops
@@ -23,6 +24,15 @@ def _goal(now: Moment, _: Vector) -> Scalar:
     return 1.0 - ops.sqrt(ops.sum_of_squares(now.to_goal) + TINY) / now.rig.first_distance
 
 
+def _gait(now: Moment, _: Vector) -> Scalar:
+    """Each foot is to rise and fall with one half of the clock, and stay down for the other."""
+    (sine, cosine), lift, misses = now.clock, now.rig.file.gait.lift, []
+    for spot, lag, level in now.rig.feet:
+        wave = sine * math.cos(math.tau * lag) - cosine * math.sin(math.tau * lag)
+        misses.append((now.place_of(spot)[2] - level) / lift - ops.maximum(wave, 0.0))
+    return -ops.sum_of_squares(misses) / len(misses)
+
+
 def _height(now: Moment, _: Vector) -> Scalar:
     return -abs(now.position[2] - now.rig.origin[2])
 
@@ -44,6 +54,7 @@ def _mean_square(rows: Vector) -> Scalar:
 TERMS: dict[str, Callable[[Moment, Vector], Scalar]] = {
     "goal": _goal,
     "alive": lambda now, _: 1.0,
+    "gait": _gait,
     "tilt": lambda now, _: now.uprightness - 1.0,
     "height": _height,
     "heading": lambda now, _: now.heading[1] - 1.0,

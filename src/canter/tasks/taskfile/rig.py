@@ -1,7 +1,7 @@
 """A task file fitted to its model: every name looked up, and every constant worked out."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,14 @@ from canter.tasks.taskfile.schema import TaskFile
 
 MOST_SUBSTEPS = 200
 _NEAREST_GOAL = 0.01  # metres; the distance at the start is divided by
+
+Spot = tuple[str, int]  # the array of MjData, and its row, that hold a body's or a site's position
+
+
+class Foot(NamedTuple):
+    spot: Spot
+    lag: float  # in strides
+    level: float  # its height when the robot rests on the floor in its start pose
 
 
 class Rig:
@@ -35,7 +43,10 @@ class Rig:
         self.origin = start.xpos[self.base].copy()
         # The world's x and z as the base sees them at the start, whichever way it was modelled.
         self.forward, _, self.up = start.xmat[self.base].reshape(3, 3).round(12)
-        self.tip = self._find_tip()
+        self.tip = (
+            self._spot(file.goal.body, "goal.body") if file.goal.body else ("xpos", self.base)
+        )
+        self.feet = [self._foot(name, lag, start) for name, lag in file.gait.feet.items()]
         self.first_distance = self._first_distance(start)
 
     @property
@@ -71,14 +82,16 @@ class Rig:
             qpos[lift] += start.height - anatomy.posed(model, qpos).xpos[self.base, 2]
         return np.asarray(qpos)
 
-    def _find_tip(self) -> tuple[str, int]:
-        """The array of MjData, and its row, that holds the point that is to reach the goal."""
-        if self.file.goal.body is None:
-            return "xpos", self.base
+    def _spot(self, name: str, key: str) -> Spot:
         model = self.model
         known = anatomy.names(model, "body") + anatomy.names(model, "site")
-        index = anatomy.index_of(self.file.goal.body, known, "goal.body", "body or site")
+        index = anatomy.index_of(name, known, key, "body or site")
         return ("xpos", index) if index < model.nbody else ("site_xpos", index - model.nbody)
+
+    def _foot(self, name: str, lag: float, start: Any) -> Foot:
+        array, row = spot = self._spot(name, "gait.feet")
+        gap = anatomy.clearance(self.model, self.qpos, self.base)
+        return Foot(spot, lag, float(getattr(start, array)[row, 2] - gap))
 
     def _first_distance(self, start: Any) -> float:
         goal, (array, row) = self.file.goal, self.tip

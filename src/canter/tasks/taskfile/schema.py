@@ -43,7 +43,6 @@ Positive = Annotated[float, Field(ge=1e-6, le=1e6), BeforeValidator(_no_switch)]
 Factor = Annotated[float, Field(ge=0.01, le=100), BeforeValidator(_no_switch)]
 Span = Annotated[tuple[T, T], BeforeValidator(_both_ends), AfterValidator(_rising)]
 Word = Annotated[T, BeforeValidator(_word)]
-ByName = T | dict[str, T]  # the same for every actuator, or one for each
 
 Sense = Literal[
     "gravity",
@@ -84,6 +83,7 @@ class Reward(Section):
 
     goal: Number = 1.0
     alive: Number = 0.0
+    gait: Number = 0.0
     tilt: Number = 0.0
     height: Number = 0.0
     heading: Number = 0.0
@@ -93,6 +93,11 @@ class Reward(Section):
     posture: Number = 0.0
     effort: Number = 0.0
     action_rate: Number = 0.0
+
+
+class Gait(Section):
+    lift: Positive = 0.05  # of a foot in mid-swing
+    feet: dict[str, Number] = {}  # bodies or sites, each with its lag as a share of a stride
 
 
 class Episode(Section):
@@ -120,9 +125,10 @@ class Observation(Section):
 class Control(Section):
     mode: Word[Literal["position", "torque", "model"]] = "model"
     period: Positive = 0.02
-    scale: ByName[Amount] = 0.5  # from the start pose to the target, for an action of 1
-    stiffness: ByName[Positive] | None = None
-    damping: ByName[Amount] | None = None
+    # Each of these is the same for every actuator, or a table by their names.
+    scale: Amount | dict[str, Amount] = 0.5  # from the start pose to the target, for an action of 1
+    stiffness: Positive | dict[str, Positive] | None = None
+    damping: Amount | dict[str, Amount] | None = None
 
 
 class Start(Section):
@@ -146,6 +152,7 @@ class TaskFile(Section):
     base: str | None = None
     goal: Goal
     reward: Reward = Reward()
+    gait: Gait = Gait()
     episode: Episode = Episode()
     observation: Observation = Observation()
     control: Control = Control()
@@ -170,6 +177,12 @@ class TaskFile(Section):
             )
         if self.observation.clock and self.observation.clock <= 2 * period:
             raise ValueError("observation.clock should be over twice control.period")
+        return self
+
+    @model_validator(mode="after")
+    def _tables_agree(self) -> Self:
+        if self.reward.gait and not (self.gait.feet and self.observation.clock):
+            raise ValueError("reward.gait needs gait.feet and observation.clock; or set it to 0")
         if "goal" in self.observation.senses and not self.goal.point:
             raise ValueError("observation.senses has goal, but there is no goal.point to sense")
         return self

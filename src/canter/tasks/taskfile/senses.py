@@ -1,10 +1,8 @@
 """What a policy can be given to see, with the name and the unit of each number."""
 
-import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from canter.jit import ops
 from canter.jit.graph import Scalar
 from canter.tasks.taskfile import anatomy
 from canter.tasks.taskfile.moment import Moment
@@ -23,13 +21,6 @@ def sensed(rig: Rig) -> list[str]:
     return [*observation.senses, *(["clock"] if observation.clock else [])]
 
 
-def _clock(now: Moment) -> list[Scalar]:
-    file = now.rig.file
-    assert file.observation.clock
-    angle = now.recall("steps")[0] * (2 * math.pi * file.control.period / file.observation.clock)
-    return [ops.sin(angle), ops.cos(angle)]
-
-
 READINGS: dict[str, Callable[[Moment], Iterable[Scalar]]] = {
     "gravity": lambda now: -now.axes[2],
     "angular_velocity": lambda now: now.in_base_axes(now.spin),
@@ -40,7 +31,7 @@ READINGS: dict[str, Callable[[Moment], Iterable[Scalar]]] = {
     "height": lambda now: [now.position[2]],
     "goal": lambda now: now.in_base_axes(now.to_goal),
     "last_action": lambda now: now.last_action,
-    "clock": _clock,
+    "clock": lambda now: now.clock,
 }
 
 
