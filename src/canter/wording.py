@@ -31,3 +31,8 @@ def counted(count: int, noun: str) -> str:
 def printable(text: str) -> str:
     """On one line, with no code that a terminal would obey. Names from a model may hold any."""
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def odd_spaces(text: str) -> str:
+    """A hint for text pasted from a web page, whose fault cannot be seen. Else nothing."""
+    return " The file has no-break spaces: retype them as plain ones." * ("\xa0" in text)

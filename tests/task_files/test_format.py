@@ -78,6 +78,7 @@ def test_a_file_from_windows_in_capitals_is_the_same_task(tmp_path):
         ("tilt = 2.0", "tilt = nan", "reward.tilt = nan: should be a finite number"),
         ("tilt = 2.0", "tilt = true", "reward.tilt = True: should be a number"),
         ("tilt = 2.0", "tilt = 2,0", "not valid TOML"),
+        ("tilt = 2.0", "tilt\xa0= 2.0", "The file has no-break spaces"),
         ("max_tilt = 1.2", "max_tilt = 45", "episode.max_tilt = 45: should be less than"),
         ("[0.7, 1.4]", "[1.4, 0.7]", "mass = [1.4, 0.7]: should give its lower end first"),
         ("[0.7, 1.4]", "[1, 2, 3]", "should be one number, or a range"),
@@ -95,7 +96,7 @@ def test_a_file_from_windows_in_capitals_is_the_same_task(tmp_path):
 )
 def test_a_mistake_is_named_with_its_way_out(tmp_path, old, new, complaint):
     assert old in TEXT
-    (task := rover_in(tmp_path)).write_text(TEXT.replace(old, new, 1))
+    (task := rover_in(tmp_path)).write_text(TEXT.replace(old, new, 1), "utf-8")
     with pytest.raises(InputError, match=re.escape(complaint)):
         canter.make_env(task)
 

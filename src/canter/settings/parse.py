@@ -16,6 +16,7 @@ import pydantic
 
 from canter.errors import InputError
 from canter.settings.model import SWITCHES, Settings
+from canter.wording import odd_spaces
 
 # The widely copied tutorial's names, and the flag's.
 ALIASES = {
@@ -107,7 +108,7 @@ class _Words(ast.NodeTransformer):
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read the settings file {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -115,7 +116,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Write lines such as "
-            '`noise = 0.03` and `task = "Hopper-v5"`.'
+            f'`noise = 0.03` and `task = "Hopper-v5"`.{odd_spaces(text)}'
         ) from None
 
 

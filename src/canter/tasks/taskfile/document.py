@@ -13,6 +13,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from canter.errors import InputError
 from canter.tasks.taskfile.schema import FORMAT_VERSION, Section, TaskFile
+from canter.wording import odd_spaces
 
 MOST_BYTES = 1 << 17
 _ALIASES = {"randomise": "randomize", "rewards": "reward", "observations": "observation"}
@@ -91,7 +92,7 @@ def _load(text: str, name: str) -> tomlkit.TOMLDocument:
     except (TOMLKitError, RecursionError) as error:
         raise InputError(
             f"{name} is not valid TOML: {error}. Write lines such as `speed = 0.5` and "
-            '`kind = "walk"`, and paths with forward slashes.'
+            f'`kind = "walk"`, and paths with forward slashes.{odd_spaces(text)}'
         ) from None
 
 

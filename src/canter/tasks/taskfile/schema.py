@@ -147,7 +147,7 @@ class Randomize(Section):
 
 
 class TaskFile(Section):
-    version: Literal[1]
+    version: Annotated[int, Field(ge=1, le=FORMAT_VERSION), BeforeValidator(_no_switch)]
     model: str = Field(min_length=1, repr=False)  # a copy elsewhere is the same task
     base: str | None = None
     goal: Goal
