@@ -33,3 +33,13 @@ def duration(seconds: float) -> str:
         return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s".replace(".0", "")
     hours, minutes = divmod(round(seconds / 60), 60)
     return " ".join([f"{hours} h"] * bool(hours) + [f"{minutes} min"] * bool(minutes))
+
+
+def printable(text: str) -> str:
+    """On one line, with no code that a terminal would obey. Names from a model may hold any."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def odd_spaces(text: str) -> str:
+    """A hint for text pasted from a web page, whose fault cannot be seen. Else nothing."""
+    return " The file has no-break spaces: retype them as plain ones." * ("\xa0" in text)

@@ -16,6 +16,7 @@ import pydantic
 
 from canter.errors import InputError
 from canter.settings.model import SWITCHES, Settings
+from canter.wording import odd_spaces
 
 # The widely copied tutorial's names, and the flag's.
 ALIASES = {
@@ -39,7 +40,10 @@ def gather(
     Values in `given` win over those in the TOML file `config`. None counts as not given.
     """
     problems: list[str] = []
-    filed = _by_field(_read_toml(Path(config).expanduser()), problems) if config else {}
+    written = _read_toml(Path(config).expanduser()) if config else {}
+    if {"model", "goal"} <= {key.lower() for key in written}:
+        raise InputError(f"{config} is a task file. Give it as the task, without --config.")
+    filed = _by_field(written, problems)
     values = _by_field(given, problems)
     if isinstance(filed.get("env_args"), dict) and isinstance(values.get("env_args"), dict):
         values["env_args"] = filed["env_args"] | values["env_args"]
@@ -104,7 +108,7 @@ class _Words(ast.NodeTransformer):
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read the settings file {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -112,7 +116,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Write lines such as "
-            '`noise = 0.03` and `task = "Hopper-v5"`.'
+            f'`noise = 0.03` and `task = "Hopper-v5"`.{odd_spaces(text)}'
         ) from None
 
 
@@ -142,6 +146,8 @@ def _suggest(spelling: str, value: Any) -> str:
 def _interpret(name: str, value: Any) -> Any:
     if isinstance(value, bool) and name not in SWITCHES:  # pydantic would take it for 0 or 1
         raise ValueError("this setting is not a switch")
+    if name == "task" and isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, str):
         if not value.strip():
             raise ValueError("should not be empty")

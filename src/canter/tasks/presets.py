@@ -1,7 +1,7 @@
 """Search settings that are known to work, by task."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 from canter.network import Network
 from canter.spaces import Box, Spaces
@@ -55,6 +55,16 @@ def from_sizes(spaces: Spaces, network: Network, is_compiled: bool) -> Preset:
     tuning = Tuning(noise, noise, directions, directions // 2, final_top=directions)
     millions = min(max(round(weights / 50), 1), 10) * (30 if is_compiled else 1)
     return Preset(tuning, steps=1_000_000 * millions)
+
+
+def for_robot(spaces: Spaces, is_compiled: bool) -> Preset:
+    """For a task file. Its actions run from -1 to 1, and small ones already move a stiff servo."""
+    noise = float(f"{0.12 / math.sqrt(spaces.inputs):.2g}")
+    shared = Tuning(float(f"{0.6 * noise:.2g}"), noise, 32, 8, first_length=100, bias=True)
+    if not is_compiled:
+        return Preset(replace(shared, final_top=16, warmup=1000), steps=3_000_000)
+    race = replace(shared, directions=64, top=16, final_top=32, starts=4, heat=25)
+    return Preset(replace(race, warmup=200, decay=150), steps=30_000_000)
 
 
 _BEYOND_STANDING = 1200  # a PyBullet walker earns up to 1000 without moving

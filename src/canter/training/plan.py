@@ -12,7 +12,7 @@ from canter.settings.parse import gather, validate
 from canter.spaces import Spaces
 from canter.tasks.names import find_task
 from canter.tasks.names import resolve as resolve_name
-from canter.tasks.presets import PRESETS, Preset, Tuning, from_sizes
+from canter.tasks.presets import PRESETS, Preset, Tuning, for_robot, from_sizes
 from canter.tasks.stock import TaskSpec, episode_length
 
 MAX_WEIGHTS = 500_000  # a checkpoint holds every milestone
@@ -60,7 +60,8 @@ def outline(given: Settings) -> Settings:
     preset = PRESETS.get(task.name)
     tuning = _tuning(given, preset) if preset else None
     hidden = given.hidden if given.hidden is not None else tuning.hidden if tuning else 0
-    bias = given.bias if given.bias is not None else bool(hidden or (tuning and tuning.bias))
+    is_biased = tuning.bias if tuning else task.is_file and not given.variant
+    bias = given.bias if given.bias is not None else bool(hidden or is_biased)
     # `out` is left behind, because a run folder may be moved.
     return replace(given, task=task.id, env_args=task.kwargs, hidden=hidden, bias=bias, out=None)
 
@@ -94,8 +95,10 @@ def _is_paper(value: object) -> bool:
 
 
 def _preset(settings: Settings, spaces: Spaces) -> Preset:
-    known = PRESETS.get(TaskSpec(settings.task).name)
-    return known or from_sizes(spaces, settings.network, is_compiled=settings.engine == "lanes")
+    task, is_compiled = TaskSpec(settings.task), settings.engine == "lanes"
+    if task.is_file:
+        return for_robot(spaces, is_compiled)
+    return PRESETS.get(task.name) or from_sizes(spaces, settings.network, is_compiled)
 
 
 def _first(*choices: float | None) -> float | None:
@@ -140,7 +143,7 @@ def _algorithm(given: Settings, tuning: Tuning, normalize: bool, spaces: Spaces)
     fitting = _fitting_starts(given, directions, given.network.size(spaces))
     starts = given.starts or min(tuning.starts, fitting)
     top, final_top = _tops(given, tuning, directions, variant.keeps_top)
-    length = given.episode_length or episode_length(TaskSpec(given.task))
+    length = given.episode_length or episode_length(TaskSpec(given.task, given.env_args))
     # What the user sets stays as they set it: only the preset's own values warm up.
     first_length = given.first_length or given.episode_length or tuning.first_length or length
     if first_length > length and given.first_length:
