@@ -1,6 +1,8 @@
 """Numbers and settings as people read them."""
 
+import difflib
 import math
+from collections.abc import Iterable
 
 
 def abbreviate(count: float) -> str:
@@ -43,3 +45,10 @@ def printable(text: str) -> str:
 def odd_spaces(text: str) -> str:
     """A hint for text pasted from a web page, whose fault cannot be seen. Else nothing."""
     return " The file has no-break spaces: retype them as plain ones." * ("\xa0" in text)
+
+
+def near(typed: str, known: Iterable[str]) -> str:
+    """A question, if one of the known words is close to what was typed. Else nothing."""
+    by_case = {word.lower(): word for word in known}
+    close = difflib.get_close_matches(typed.lower(), by_case, n=1, cutoff=0.7)
+    return f"Did you mean {by_case[close[0]]!r}?" if close else ""

@@ -1,6 +1,7 @@
 """With DATABASE_URL set, all of these tests use that PostgreSQL server."""
 
 import atexit
+import json
 import os
 import secrets
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from own_robots import TERRIER
 from serving import PASSWORD, Server
 
 import canter
@@ -25,8 +27,8 @@ set_up(Site(Path(_scratch), database_url=DATABASE_URL))
 from django.core.cache import cache  # noqa: E402
 from django.test import Client  # noqa: E402
 
-from canter.web import folders  # noqa: E402
-from canter.web.models import Job, State, Token, User  # noqa: E402
+from canter.web import errands, folders  # noqa: E402
+from canter.web.models import Job, Robot, State, Token, User  # noqa: E402
 
 QUICK = {"iterations": 8, "score_episodes": 3}
 
@@ -97,6 +99,27 @@ def job(store):
 @pytest.fixture
 def study(store, studied):
     return store(studied, name="Seeds", seeds=2)
+
+
+@pytest.fixture(scope="session")
+def checked(tmp_path_factory):
+    """The folder of an upload that has passed."""
+    folder = tmp_path_factory.mktemp("robot")
+    found = errands.inspect(
+        str(TERRIER.parent),
+        TERRIER.name,
+        str(folder / "task/dog.toml"),
+        str(folder / "picture.png"),
+    )
+    (folder / "outcome.json").write_text(json.dumps(found | {"title": "Dog"}))
+    return folder
+
+
+@pytest.fixture
+def robot(owner, checked):
+    robot = Robot.objects.create(owner=owner.user, name="Dog")
+    shutil.copytree(checked, robot.directory)
+    return robot
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from canter.web.models import Job, Token, User
+from canter.web.models import Job, Robot, Token, User
 
 METHODS = ("GET", "POST", "PATCH", "DELETE")
 PUBLIC = {
@@ -22,7 +22,7 @@ def routes(resolver=None, prefix=""):
 
 
 @pytest.fixture
-def walk(owner, job, study, store):
+def walk(owner, job, study, store, robot):
     """Yields the route, the method and the reply, with each route aimed at the owner's things."""
     other = store(name="Other")
     clip = job.folder / "videos" / "reel.mp4"
@@ -34,6 +34,7 @@ def walk(owner, job, study, store):
         names = {"charts": "curve-steps", "files": "policy.npz", "videos": clip.name}
         parts = {
             "<id>": study.id if "<int:seed>" in route else job.id,
+            "<robot>": robot.id,
             "<int:seed>": 1,
             "<int:token>": Token.objects.get(owner=owner.user).pk,
             "<int:person>": owner.user.pk,
@@ -57,11 +58,13 @@ def walk(owner, job, study, store):
 
 
 def everything():
-    return [list(model.objects.order_by("pk").values()) for model in (Job, User)]
+    return [list(model.objects.order_by("pk").values()) for model in (Job, Robot, User)]
 
 
 def names_something(route):
-    return route in BY_PARAMETER or any(part in route for part in ("<id>", "<int:", "people/"))
+    return route in BY_PARAMETER or any(
+        part in route for part in ("<id>", "<robot>", "<int:", "people/")
+    )
 
 
 def test_the_walk_reaches_real_things(walk, owner):
@@ -83,8 +86,9 @@ def test_a_stranger_finds_nothing_and_changes_nothing(walk, person, job, is_staf
             refused |= {route} if reply.status_code == 404 else set()
         elif reply.status_code == 200 and not reply.streaming:
             assert b">Hop<" not in reply.content and b'"Hop"' not in reply.content, route
+            assert b"Dog" not in reply.content, route
             assert route != "runs.csv" or job.id.encode() not in reply.content
-    assert everything()[0] == before[0] and job.folder.exists()
+    assert everything()[:2] == before[:2] and job.folder.exists()
     assert Token.objects.filter(owner=job.owner).exists() and User.objects.get(job=job).is_active
     assert len(refused) > 20
 

@@ -47,8 +47,8 @@ def test_a_shared_server_waits_for_approval_even_of_its_first_account(site, choi
     site(**choices)
     assert b"Waiting for approval" in sign_up("first", headers=headers).content
     assert not User.objects.get().is_staff
-    assert b"waiting for an administrator" in sign_in("first").content
-    assert b"waiting for an administrator" not in sign_in("first", "wrong").content
+    assert b"is waiting for an administrator" in sign_in("first").content
+    assert b"is waiting for an administrator" not in sign_in("first", "wrong").content
     call_command("approve", "First", "--admin")
     assert sign_in("first").status_code == 302 and User.objects.get().is_staff
 
@@ -132,6 +132,7 @@ def test_a_token_is_shown_once_stored_hashed_and_revocable(owner):
     script = Client(headers={"Authorization": f"Bearer {secret}"})
     assert secret not in owner.get("/account/").text + str(list(Token.objects.values()))
     assert script.get("/api/runs").status_code == 200
+    assert "a token of that name" in owner.post("/account/", {"name": "laptop"}).text
     token = Token.objects.get(name="laptop")
     assert token.used
     owner.post(f"/account/tokens/{token.pk}/revoke/")
@@ -147,6 +148,7 @@ def test_an_administrator_suspends_approves_and_removes(person, owner, store):
         job.state == "stopped" and "suspended" not in admin.get("/people/").text.split("owner")[0]
     )
     assert (owner.get("/runs/").status_code, owner.get("/api/runs").status_code) == (302, 401)
+    assert b"has been suspended" in sign_in("owner").content
     admin.post(path, {"action": "remove"})
     admin.post(path, {"action": "approve"})
     assert owner.get("/api/runs").json()["count"] == 1

@@ -1,12 +1,11 @@
-import io
 import json
 import shutil
-import zipfile
 from pathlib import Path
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
+from web_forms import zipped
 
 from canter.errors import InputError
 from canter.runs import Run, transfer
@@ -14,14 +13,6 @@ from canter.web import folders
 from canter.web.models import Job
 
 STORED = Path(__file__).parents[1] / "runs"
-
-
-def zipped(files, name="my run.ZIP"):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for path, data in files.items():
-            archive.writestr(path, data)
-    return SimpleUploadedFile(name, buffer.getvalue())
 
 
 def upload(owner, *files):
@@ -85,7 +76,7 @@ def test_the_operator_imports_runs_of_every_format(owner, version, tmp_path):
 )
 def test_a_run_beyond_the_rules_can_be_seen_but_not_trained(owner, files, part, changes, capsys):
     id = upload(owner, zipped(altered(files, part, **changes))).json()["id"]
-    assert owner.get(f"/runs/{id}/").status_code == 200
+    assert "but not resumed or cloned" in owner.get(f"/runs/{id}/").text
     reply = owner.post(f"/api/runs/{id}/resume", {"iterations": 20}, "application/json")
     assert reply.status_code in (409, 422) and Job.objects.get().state == "finished"
     assert "Zen of Python" not in capsys.readouterr().out
@@ -94,7 +85,7 @@ def test_a_run_beyond_the_rules_can_be_seen_but_not_trained(owner, files, part, 
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (lambda files: SimpleUploadedFile("run.zip", b"PK nonsense"), "not a whole"),
+        (lambda files: SimpleUploadedFile("run.zip", b"PK nonsense"), "cannot be read"),
         (lambda files: zipped({"notes.txt": "x"}), "no run.json"),
         (lambda files: zipped(files | {"other/run.json": "{}"}), "one run at a time"),
         (lambda files: zipped({"study.json": "{}"}), "holds a study"),
@@ -102,7 +93,7 @@ def test_a_run_beyond_the_rules_can_be_seen_but_not_trained(owner, files, part, 
         (lambda files: zipped(files | {"run.json": "[" * 100_000}), "run/run.json is damaged"),
         (lambda files: zipped(files | {"result.json": " " * 2_000_000}), "larger than any"),
         (lambda files: zipped(files | {"metrics.bin": bytes(9_000_000)}), "5MB at most"),
-        (lambda files: zipped(files | {f"{n}.txt": "" for n in range(600)}), "too many files"),
+        (lambda files: zipped(files | {f"{n}.txt": "" for n in range(2000)}), "over 2,000 files"),
         (lambda files: zipped(altered(files, "settings", task="?")), "do not fit together"),
     ],
 )

@@ -1,8 +1,13 @@
 """A newcomer's whole journey, in real Chromium against a real server."""
 
 import re
+import subprocess
+import zipfile
 from contextlib import contextmanager
+from xml.sax.saxutils import quoteattr
 
+from export.running import run_compiler
+from own_robots import TERRIER
 from playwright.sync_api import expect
 from serving import PASSWORD
 
@@ -78,6 +83,8 @@ def test_adjusting_watching_stopping_comparing_and_deleting(browser, serve, trai
         expect(page.get_by_label("Noise")).to_have_value("0.025")
         page.get_by_label("Variant").select_option("v2-t")
         expect(page.get_by_label("Directions")).to_have_value("8")
+        page.get_by_label("Directions").fill("16")
+        expect(page.get_by_label("Top", exact=True)).to_have_value("8")
         page.get_by_label("Top", exact=True).fill("99")
         expect(page.locator("#id_top_error")).to_contain_text("exceeds directions")
         page.get_by_label("Top", exact=True).fill("4")
@@ -95,7 +102,7 @@ def test_adjusting_watching_stopping_comparing_and_deleting(browser, serve, trai
         press(page, "Stop")
         expect(page.locator("#state")).to_have_text("stopped", **PATIENT)
         press(page, "Rename")
-        page.get_by_label("New name").fill(HOSTILE)
+        page.keyboard.type(HOSTILE)
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", level=1)).to_have_text(HOSTILE)
 
@@ -115,10 +122,51 @@ def test_adjusting_watching_stopping_comparing_and_deleting(browser, serve, trai
         page.get_by_label("Search").fill("img")
         expect(page.locator("tbody tr")).to_have_count(1)
         page.locator("tbody input").check()
+        page.get_by_label("Search").fill("")
+        page.get_by_role("link", name="Name", exact=True).click()
+        expect(page.locator("[aria-sort=ascending]")).to_contain_text("Name")
+        expect(page.locator("tbody input:checked")).to_have_count(1)
         press(page, "Delete")
         press(page, "Delete for good")
         expect(page.get_by_role("status")).to_contain_text(f"Deleted “{HOSTILE}”")
         expect(page.locator("tbody tr")).to_have_count(1)
+
+
+def test_from_a_urdf_to_a_controller_in_c(browser, serve, tmp_path):
+    hostile = TERRIER.read_text().replace('"body"', quoteattr(HOSTILE + " */"))
+    (model := tmp_path / "My terrier.URDF").write_text(hostile)
+    server = serve()
+    with browsing(browser, server) as page:
+        sign_up(page)
+        page.get_by_role("link", name="Bring your own").click()
+        page.get_by_label("Model").set_input_files(model)
+        press(page, "Upload and check")
+        expect(page.locator(".tiles")).to_contain_text("Stands", **PATIENT)
+        expect(page.locator("main img")).to_have_js_property("naturalWidth", 480)
+        expect(page.locator(".pairs")).to_contain_text(HOSTILE)
+
+        page.get_by_role("link", name="Set the goal and weights").click()
+        page.get_by_label("Speed").fill("0.25")
+        page.get_by_label("Effort").fill("0.01")
+        page.get_by_label("Iterations").fill("3")
+        page.get_by_text("More settings").click()
+        page.get_by_label("Videos").fill("0")
+        page.get_by_label("Score episodes").fill("2")
+        press(page, "Start training")
+        expect(page.locator("#state")).to_have_text("finished", **PATIENT)
+        expect(page.locator("#command")).to_contain_text(
+            "my-terrier.toml --env-arg goal.speed=0.25"
+        )
+        assert str(server.home) not in page.content()
+
+        page.get_by_text("Download", exact=True).click()
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Controller in C").click()
+        zipfile.ZipFile(download.value.path()).extractall(tmp_path)
+    folder = tmp_path / "My-terrier-1"
+    run_compiler(folder, "policy.c", "selftest.c", "-o", "selftest")
+    assert subprocess.run([folder / "selftest"]).returncode == 0
+    assert "position in rad" in (folder / "policy.h").read_text()
 
 
 def test_every_page_fits_a_phone_and_can_turn_dark(browser, serve, trained):
@@ -130,7 +178,14 @@ def test_every_page_fits_a_phone_and_can_turn_dark(browser, serve, trained):
         press(page, "Switch between light and dark")
         for path in [
             *("/", "/environments/", "/environments/Humanoid/", "/new/", "/runs/", "/toolkit/"),
-            *("/account/", "/people/", "/import/", f"/runs/{run}/", f"/runs/{run}/resume/"),
+            *(
+                "/account/",
+                "/people/",
+                "/import/",
+                "/robots/new/",
+                f"/runs/{run}/",
+                f"/runs/{run}/resume/",
+            ),
             f"/compare/?id={run}&id={other}",
         ]:
             page.goto(path)

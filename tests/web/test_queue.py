@@ -60,9 +60,12 @@ def test_users_take_turns_and_a_long_run_gives_way(serve):
     assert newcomer.wait(newcomer.start("Hopper-v5", iterations=2, **QUICK))["state"] == "finished"
     assert not server.folder(second).exists()
 
-    hog.wait(first, is_training)
+    # It is stopped between two of its turns, and needs one more for its score.
     assert hog.post(f"/api/runs/{second}/stop").json()["state"] == "stopped"
-    hog.post(f"/api/runs/{first}/stop")
+    rival = newcomer.start("Hopper-v5", **ENDLESS)
+    newcomer.wait(rival, lambda run: run["state"] == "running")
+    assert hog.post(f"/api/runs/{first}/stop").json()["state"] == "queued"
+    newcomer.delete(f"/api/runs/{rival}")
     stopped = hog.wait(first)
     assert stopped["state"] == "stopped" and stopped["score"] == stopped["result"]["score"]
 
@@ -73,13 +76,16 @@ def test_users_take_turns_and_a_long_run_gives_way(serve):
     assert not server.folder(second).parent.exists() and "Traceback" not in server.log
 
 
-def test_a_study_stops_resumes_and_matches_the_librarys(serve, tmp_path):
-    server = serve()
-    user = server.visitor("rider")
+def test_a_study_gives_way_stops_resumes_and_matches_the_librarys(serve, tmp_path):
+    server = serve(CANTER_SLOTS="1", CANTER_TURN="3s")
+    user, other = server.visitor("rider"), server.visitor("other")
     id = user.start("Hopper-v5", seeds=2, **ENDLESS)
-    wait_for(lambda: list(server.folder(id).glob("*/*/checkpoint.npz")))
+    user.wait(id, lambda run: run["progress"] and run["progress"]["steps"])
+    assert f"/runs/{id}/seeds/" in user.get(f"/runs/{id}/live/").text
+    assert other.wait(other.start("Hopper-v5", iterations=1, **QUICK))["state"] == "finished"
     user.post(f"/api/runs/{id}/stop")
-    assert user.wait(id)["state"] == "stopped"
+    stopped = user.wait(id)
+    assert stopped["state"] == "stopped" and stopped["steps"]
     runs = [canter.Run(path.parent) for path in server.folder(id).glob("*/*/checkpoint.npz")]
     total = max(run.checkpoint.search.iteration for run in runs) + 1
     user.post(f"/api/runs/{id}/resume", json={"iterations": total})

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import shutil
 import zipfile
 from html import unescape
 
@@ -55,10 +56,8 @@ def test_a_studys_page_leads_to_each_seed(owner, study, studied):
     for member in studied.members:
         assert (path := f"/runs/{study.id}/seeds/{member.seed}/") in page.text
         assert canter.wording.figure(member.score) in owner.get(path).text
-        assert (
-            owner.get(f"/api/runs/{study.id}?seed={member.seed}").json()["result"]["score"]
-            == member.score
-        )
+        one = owner.get(f"/api/runs/{study.id}?seed={member.seed}").json()
+        assert (one["score"], one["steps"]) == (member.score, member.result.steps)
     assert owner.get(f"/runs/{study.id}/seeds/2/").status_code == 404
     assert study.score == pytest.approx(studied.groups[0].median.value)
 
@@ -87,12 +86,15 @@ def test_videos_answer_range_requests(owner, job):
 def test_downloads_work_away_from_the_server(owner, job, study, trained, tmp_path):
     for each in (job, study):
         for name in owner.get(f"/api/runs/{each.id}").json()["files"]:
+            if name in ("numpy.zip", "onnx.zip"):
+                continue  # each is a process, and made as the C is
             reply = owner.get(f"/runs/{each.id}/files/{name}")
             assert reply["Content-Disposition"].startswith("attachment")
             (tmp_path / f"{each.name}-{name}").write_bytes(body(reply))
         zipfile.ZipFile(tmp_path / f"{each.name}-folder.zip").extractall(tmp_path)
     assert np.array_equal(canter.load(tmp_path / "Hop-policy.npz").weights, trained.policy.weights)
     assert len((tmp_path / "Hop-metrics.csv").read_text().splitlines()) == len(trained.metrics) + 1
+    assert b"Call it every 0.008 s" in zipfile.ZipFile(tmp_path / "Hop-c.zip").read("Hop/policy.h")
     assert "<h1>Hop</h1>" in (tmp_path / "Hop-report.html").read_text()
     assert canter.resume(tmp_path / "Hop", iterations=9, videos=0).result.iterations == 9
     assert len(canter.Study(tmp_path / "Seeds").groups[0].scores) == 2
@@ -134,7 +136,9 @@ def test_search_sort_and_pages(owner):
     assert listed(owner, "sort=score&page=3")[-2:] == ["Run 59", "Run 00"]
     assert listed(owner, "q=hopper+5&sort=name") == [f"Run {n}0" for n in range(6)]
     assert listed(owner, "q=RUN+hopper+50") == ["Run 50"]
-    assert len(listed(owner, "sort=owner__password&page=x")) == 25
+    assert len(listed(owner, "page=x")) == 25
+    assert owner.get("/runs/?sort=owner__password").status_code == 409
+    assert owner.get("/runs.csv?q=nothing").text.startswith("id,name,")
     for words in ("%25", "_", "%00x", "'--"):
         assert "No run matches" in owner.get(f"/runs/?q={words}").text
     found = owner.get("/api/runs?q=ant&sort=-score&limit=2&offset=1").json()
@@ -174,8 +178,15 @@ def test_a_damaged_run_says_so_without_the_servers_paths(owner, job, name):
     (job.folder / name).write_bytes(b"{")
     replies = [owner.get(f"/runs/{job.id}/{part}") for part in ("", "charts/curve-steps")]
     assert replies[0].status_code == 200 and "Delete" in replies[0].text
-    assert any(f"run/{name} is damaged" in reply.text for reply in replies)
+    assert f"run/{name} is damaged" in replies[name == "metrics.bin"].text
+    renamed = owner.patch(f"/api/runs/{job.id}", {"name": "Broken"}, "application/json").json()
+    assert (renamed["name"], renamed["score"]) == ("Broken", job.score)
     assert not any(str(job.directory.parent) in reply.text for reply in replies)
+
+
+def test_a_folder_that_has_gone_is_not_taken_for_one_that_never_began(owner, job):
+    shutil.rmtree(job.directory)
+    assert "Its files are missing" in owner.get(f"/runs/{job.id}/").text
 
 
 def test_diagnoses_are_shown_for_as_long_as_they_hold(owner, store, tmp_path):

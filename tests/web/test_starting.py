@@ -4,38 +4,20 @@ import json
 import re
 import shlex
 from contextlib import suppress
-from html.parser import HTMLParser
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from web_forms import Form, errors
 
 from canter.cli.arguments import parse_arguments
 from canter.settings.parse import parse, parse_env_args
 from canter.tasks import gallery
 from canter.web import estimate, jobs, orders, toolkit
 from canter.web.models import Job
+from canter.web.refusal import Refusal
 
-
-class Form(HTMLParser):
-    """What a browser would send."""
-
-    def __init__(self, page):
-        super().__init__()
-        self.values = {}
-        self.feed(page.text.partition('id="order"')[2])
-
-    def handle_starttag(self, tag, attributes):
-        attributes = dict(attributes)
-        if tag in ("input", "select"):
-            self.name = attributes["name"]
-            self.values[self.name] = attributes.get("value", "")
-        elif tag == "option" and "selected" in attributes:
-            self.values[self.name] = attributes["value"]
-
-
-def errors(page):
-    return dict(re.findall(r'id="id_([\w.]+)_error"[^>]*>([^<]+)', page.text))
+HOPPER = gallery.find("Hopper")
 
 
 def submit(owner, task="HalfCheetah", **changes):
@@ -61,11 +43,17 @@ def test_the_form_shows_the_preset(owner):
 
 
 def test_what_the_form_shows_is_what_runs(owner):
-    changes = {"directions": "128", "steps": "2.5M", "env_args.ctrl_cost_weight": "0", "seeds": "3"}
+    changes = {
+        "directions": "128",
+        "top": "20",
+        "steps": "2.5M",
+        "env_args.ctrl_cost_weight": "0",
+        "seeds": "3",
+    }
     submit(owner, name="  Wide ", **changes)
     job = Job.objects.get()
     assert (job.name, job.seeds) == ("Wide", 3)
-    asked = {"directions": 128, "top": 16, "steps": 2_500_000, "env_args": {"ctrl_cost_weight": 0}}
+    asked = {"directions": 128, "top": 20, "steps": 2_500_000, "env_args": {"ctrl_cost_weight": 0}}
     assert job.given == asked
     clone = Form(owner.get(f"/runs/{job.id}/clone/")).values
     owner.post("/new/", clone)
@@ -75,8 +63,42 @@ def test_what_the_form_shows_is_what_runs(owner):
 def test_a_clone_of_a_run_that_named_only_directions_scales_its_top(owner):
     id = start(owner, directions=8).json()["id"]
     owner.post("/new/", Form(owner.get(f"/runs/{id}/clone/")).values)
-    original, clone = (orders.check(job.task, job.given) for job in Job.objects.order_by("created"))
+    original, clone = (
+        orders.check(job.exhibit, job.given) for job in Job.objects.order_by("created")
+    )
     assert original.algorithm == clone.algorithm and original.algorithm.top == 2
+
+
+@pytest.mark.parametrize(("directions", "top"), [("128", "32"), ("8", "2")])
+def test_an_untouched_top_follows_the_directions_as_on_the_command_line(owner, directions, top):
+    values = Form(owner.get("/new/?task=Hopper")).values | {"directions": directions}
+    assert f'name="top" value="{top}"' in owner.post("/new/preview/", values).text
+    owner.post("/new/", values)
+    assert Job.objects.get().given == {"directions": int(directions)}
+
+
+def test_another_robot_keeps_the_name_and_the_budget(owner):
+    typed = {"task": "Swimmer", "name": "Mine", "iterations": "7", "noise": "9"}
+    values = Form(owner.get("/new/?task=Hopper")).values | typed
+    headers = {"HX-Request": "true", "HX-Trigger-Name": "task"}
+    assert (
+        Form(owner.post("/new/preview/", values, headers=headers)).values.items()
+        >= (typed | {"noise": "0.15"}).items()
+    )
+
+
+def test_the_api_names_the_way_out(owner, client):
+    assert "Did you mean 'iterations'?" in start(owner, iteration=3).json()["detail"]
+    assert "Did you mean 'Hopper-v5'?" in start(owner, task="Hoper-v5").json()["detail"]
+    assert "-score" in owner.get("/api/runs?sort=scor").json()["detail"]
+    assert owner.get(f"/api/runs?offset={10**30}").status_code == 422
+    anonymous = client.get("/api/runs")
+    assert anonymous["WWW-Authenticate"] == "Bearer" and "account page" in anonymous.text
+
+
+def test_stopping_a_queued_resume_leaves_a_finished_run_finished(owner, job):
+    owner.post(f"/runs/{job.id}/resume/", {"iterations": 99})
+    assert owner.post(f"/api/runs/{job.id}/stop").json()["state"] == "finished"
 
 
 def test_a_variant_brings_the_papers_tuning(owner):
@@ -94,7 +116,7 @@ def test_a_variant_brings_the_papers_tuning(owner):
         ({"noise": "0"}, "noise", "greater than 0"),
         ({"learning_rate": "0,02"}, "learning_rate", "valid number"),
         ({"learning_rate": "nan"}, "learning_rate", "finite"),
-        ({"directions": "8"}, "top", "exceeds directions"),
+        ({"directions": "8", "top": "9"}, "top", "exceeds directions"),
         ({"directions": "513"}, "directions", "512 at most"),
         ({"iterations": "1e9"}, "iterations", "100,000 at most"),
         ({"episode_length": "1M"}, "episode_length", "10,000 at most"),
@@ -121,7 +143,7 @@ def test_an_error_stands_beside_its_field(owner, changes, field, words):
         {"task": "this:Hopper-v5"},
         {"task": "pybullet_envs_gymnasium:HopperBulletEnv-v0"},
         {"task": "../robot.toml"},
-        {"task": "Hopper-v5\0"},
+        {"task": "Hop\0per-v5"},
         {"env_args": {"xml_file": "hopper.xml"}},
         {"env_args": {"frame_skip": 10**9}},
         {"env_args": {"ctrl_cost_weight": "hopper.xml"}},
@@ -151,12 +173,12 @@ anything = st.recursive(
 
 @given(st.dictionaries(st.sampled_from([*orders.OFFERED, "env_args"]), anything, max_size=3))
 def test_any_values_are_refused_or_within_the_limits_and_fit_a_command(values):
-    with suppress(orders.Refusal):
-        order = orders.check("Hopper", values)
+    with suppress(Refusal):
+        order = orders.check(HOPPER, values)
         for name, limit in orders.LIMITS.items():
             assert (getattr(order.settings, name) or 0) <= limit
         assert json.loads(json.dumps(order.given, allow_nan=False)) == order.given
-        _, flags = parse_arguments(shlex.split(orders.command("Hopper-v5", order.given, 1))[1:])
+        _, flags = parse_arguments(shlex.split(orders.command(HOPPER, order.given, 1))[1:])
         flags["env_arg"] = parse_env_args(flags["env_arg"])
         del flags["as_json"], flags["config"]
         assert parse(flags) == parse({"task": "Hopper-v5", **order.given})
@@ -211,7 +233,7 @@ def test_resuming_needs_a_higher_total(owner, job):
 
 def test_the_estimate_follows_the_budget_and_this_servers_speed(site, store):
     def seconds(seeds=1, **values):
-        return estimate.seconds(orders.check("Hopper", values, seeds))
+        return estimate.seconds(orders.check(HOPPER, values, seeds))
 
     assert seconds(iterations=10) < seconds(iterations=1000) < seconds(3, iterations=1000)
     assert seconds(time=600) - seconds(time=100) == pytest.approx(500)

@@ -99,7 +99,11 @@ def members(groups: Iterable[Group]) -> list[Row]:
 
 def rows_to_csv(rows: Sequence[Row]) -> bytes:
     names = list(dict.fromkeys(name for row in rows for name in row))
-    return _csv(names, ([_inert(row.get(name)) for name in names] for row in rows))
+    return to_csv(names, (map(row.get, names) for row in rows))
+
+
+def to_csv(names: list[str], rows: Iterable[Iterable[object]]) -> bytes:
+    return _csv(names, (map(_inert, row) for row in rows))
 
 
 def columns_to_csv(columns: dict[str, NDArray[Any]]) -> bytes:

@@ -65,10 +65,13 @@ def _place(whole: str, entry: Entry) -> str:
 
 
 def _drive(drive: Entry | None) -> str:
-    if not drive or not drive["mode"]:
+    if not drive or drive["scale"] is None:
         return ""
     offset = f"{drive['offset']:g} + " if drive["offset"] else ""
-    text = f"{drive['mode']} in {drive['unit']} = {offset}{drive['scale']:g} x action"
+    command = f"{drive['mode']} in {drive['unit']}" if drive["mode"] else "the model's ctrl"
+    text = f"{command} = {offset}{drive['scale']:g} x action"
+    if limits := drive["command_range"]:
+        text += f", within {limits[0]:g} to {limits[1]:g}"
     if drive["kp"] is not None:
         text += f"; kp {drive['kp']:g}, kd {drive['kd']:g}"
     if limits := drive["effort_range"]:

@@ -28,8 +28,8 @@ def export_policy(
     """Export a run's best policy, or a policy file, into the folder `out`. Returns that folder.
 
     `format` is `c`, `onnx` or `numpy`. Units, gains and the control period come from the task's
-    environment, and `open_task` says which may be opened: `known` for Gymnasium's and DeepMind
-    Control's robots, `any` to import the module that the run names too, or `never`.
+    environment, and `open_task` says which may be opened: `known` for task files and the robots of
+    Gymnasium and DeepMind Control, `any` to import a run's module too, or `never`.
     """
     if not os.fspath(out):
         raise InputError("out is empty. Name a folder for the export.")

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from canter.export.controller import Controller
-from canter.tasks.extras import Extra
+from canter.tasks.extras import ONNX
 
-ONNX = Extra("onnx", "ONNX")
 OPSET, IR_VERSION = 17, 8  # old enough for the runtimes that robots have
 
 

@@ -21,6 +21,7 @@ class Drive:
     unit: str | None = None
     offset: float | None = None
     scale: float | None = None
+    command_range: Range | None = None  # to which the command is then clipped
     kp: float | None = None
     kd: float | None = None
     effort_range: Range | None = None  # of the torque or force at the joint

@@ -53,7 +53,7 @@ def build(format: str, origin: Origin, controller: Controller, interface: Interf
     return archive.stamp(KIND, FORMAT_VERSION) | {
         "canter": version("canter"),
         "target": format,
-        "task": origin.task.id,
+        "task": origin.task.title,
         "arguments": origin.task.kwargs,
         "arguments_from": "run" if origin.run else "defaults",
         "network": asdict(policy.network),

@@ -8,6 +8,7 @@ from typing import Self
 import gymnasium
 
 from canter.errors import InputError
+from canter.export import task_files
 from canter.export.interface import Interface
 from canter.export.simulated import NO_MODEL, interface_of
 from canter.policy import Policy, load
@@ -38,22 +39,26 @@ class Origin:
 
 def describe(origin: Origin, open_task: str) -> Interface:
     """The one place where a kind of task says what its numbers mean."""
-    if reason := _reason_not_to_open(origin.task.id, open_task):
+    if reason := _reason_not_to_open(origin, open_task):
         return Interface.unknown(origin.policy.spaces, reason)
     try:
         with make_env(origin.task) as env:
-            interface = interface_of(origin.task, env)
+            read = task_files.interface_of if origin.task.is_file else interface_of
+            interface = read(origin.task, env)
         _check_unchanged(origin, interface.spaces)
     except Exception as error:  # a user's environment may raise anything
         cause = str(error) if isinstance(error, InputError) else f"Its step raised {error!r}."
-        raise InputError(f"Cannot describe {origin.task.id}. {cause}\n{_WITHOUT}") from error
+        raise InputError(f"Cannot describe {origin.task.title}. {cause}\n{_WITHOUT}") from error
     return interface
 
 
-def _reason_not_to_open(task: str, open_task: str) -> str | None:
-    """A run names its own task, so opening any but Gymnasium's robots may run what it chose."""
+def _reason_not_to_open(origin: Origin, open_task: str) -> str | None:
+    """A run names its own task, so opening any but a known robot may run what it chose."""
+    task = origin.task.id
+    if origin.task.is_file and not origin.run:
+        return "a policy file does not hold its task file. Export its run folder."
     code = str(getattr(gymnasium.registry.get(task), "entry_point", ""))
-    is_robot = task in SUITE_IDS or code.startswith("gymnasium.envs.mujoco.")
+    is_robot = origin.task.is_file or task in SUITE_IDS or code.startswith("gymnasium.envs.mujoco.")
     if not is_robot and (
         code.startswith("gymnasium.envs.") or task.startswith(BULLET_MODULE + ":")
     ):

@@ -58,7 +58,7 @@ def interface_of(task: TaskSpec, env: Env) -> Interface:
     if not (is_one_to_one and np.allclose(data.ctrl, sent, rtol=1e-6, atol=0)):
         note = "Gains are not known: the actions do not go unchanged to one actuator each."
         return replace(interface, notes=(note,))
-    return replace(interface, drives=tuple(_drive(model, index) for index in range(model.nu)))
+    return replace(interface, drives=tuple(drive_of(model, index) for index in range(model.nu)))
 
 
 def _unit(model: Any, name: str) -> str | None:
@@ -69,7 +69,7 @@ def _unit(model: Any, name: str) -> str | None:
     return next((unit for end, unit in _UNITS.items() if re.search(f" ({end})$", name)), None)
 
 
-def _drive(model: Any, index: int) -> Drive:
+def drive_of(model: Any, index: int) -> Drive:
     """MuJoCo's effort is `gear * (gain * control + bias . (1, gear * position, gear * speed))`."""
     is_fixed = model.actuator_gaintype[index] == int(mujoco.mjtGain.mjGAIN_FIXED)
     gear, gain = float(model.actuator_gear[index, 0]), float(model.actuator_gainprm[index, 0])

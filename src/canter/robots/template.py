@@ -9,7 +9,7 @@ from canter.wording import printable
 
 WIDTH = 100
 
-_COMMENTS = {
+COMMENTS = {
     "base": "the body that carries the IMU",
     "goal.kind": "walk (at speed), run (as fast as it can), stand, or reach (a point)",
     "goal.speed": "m/s along x",
@@ -69,7 +69,7 @@ def _table(values: dict[str, Any], path: str) -> list[str]:
     lines, tables = [], []
     for key, value in values.items():
         dotted = f"{path}.{key}" if path else key
-        note = f"  # {_COMMENTS[dotted]}" if dotted in _COMMENTS else ""
+        note = f"  # {COMMENTS[dotted]}" if dotted in COMMENTS else ""
         if not isinstance(value, dict):
             lines.append(
                 f"{tomlkit.key(key).as_string()} = {tomlkit.item(value).as_string()}{note}"

@@ -28,5 +28,7 @@ class Extra:
 BULLET = Extra("bullet", "PyBullet")
 DM_CONTROL = Extra("dm-control", "DeepMind Control")
 GAMES = Extra("games", "Box2D or pygame")
+ONNX = Extra("onnx", "ONNX")
+POSTGRES = Extra("postgres", "a PostgreSQL driver")
 RAY = Extra("ray", "Ray")
 TENSORBOARD = Extra("tensorboard", "TensorBoard")

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Hashable
 from functools import cache
 
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 from django.http import Http404, HttpResponse
 
 from canter.analysis.contents import Contents
@@ -12,18 +12,10 @@ from canter.analysis.figures import style
 
 MOST_BYTES = 32 * 2**20
 
-_built = LRUCache[Hashable, bytes](MOST_BYTES, getsizeof=len)
-_lock = threading.Lock()
-
 
 def respond(name: str, state: Hashable, contents: Callable[[], Contents]) -> HttpResponse:
     """`state` changes whenever the contents do."""
-    with _lock:
-        if (text := _built.get((name, state))) is None:
-            if not (build := contents().charts.get(name)):
-                raise Http404
-            text = _built[name, state] = build().to_json().encode(errors="replace")
-    return HttpResponse(text, content_type="application/json")
+    return HttpResponse(_built(name, state, contents), content_type="application/json")
 
 
 def awaited() -> HttpResponse:
@@ -31,13 +23,23 @@ def awaited() -> HttpResponse:
     return HttpResponse(_awaited(), content_type="application/json")
 
 
-@cache
-def _awaited() -> str:
-    return str(style.empty("Nothing has been saved yet.").to_json())
-
-
 def warm_up() -> None:
     """Plotly loads each kind of trace on first use."""
     chart = style.empty("").add_scatter(line={}, marker={}).add_bar().add_heatmap(colorbar={})
     style.mark_levels(chart, [])
     chart.to_json()
+
+
+# With a condition, those who ask for a figure that is being built wait for it, and nobody else.
+@cached(
+    LRUCache(MOST_BYTES, len), lambda name, state, _: (name, state), condition=threading.Condition()
+)
+def _built(name: str, state: Hashable, contents: Callable[[], Contents]) -> bytes:
+    if not (build := contents().charts.get(name)):
+        raise Http404
+    return bytes(build().to_json().encode(errors="replace"))
+
+
+@cache
+def _awaited() -> str:
+    return str(style.empty("Nothing has been saved yet.").to_json())

@@ -1,11 +1,13 @@
-"""The files that an owner can fetch of a run or a study."""
+"""The files that an owner can fetch of a run, a study or a robot."""
 
 import io
 import re
+import threading
 import zipfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, NamedTuple
 
 from django.http import FileResponse, Http404, HttpRequest
@@ -13,59 +15,56 @@ from django.http.response import HttpResponseBase
 from whitenoise.middleware import WhiteNoiseMiddleware
 from whitenoise.responders import StaticFile
 
-from canter.analysis import pages, tables
-from canter.analysis.study import Study
+from canter.analysis import Study, pages, tables
 from canter.runs import Run, disk, layout
+from canter.tasks import extras
+from canter.video.filming import REEL_FILE
+from canter.web import capped, toolkit
+from canter.web.models import Robot
+from canter.web.refusal import Refusal
 from canter.web.subjects import Subject
+
+FOLDER = "folder.zip"
+EXPORT_WAIT_SECONDS = 10
+
+_exporting = threading.Semaphore(2)  # each is a process, and holds one of the server's threads
 
 
 class Download(NamedTuple):
     label: str
-    make: Callable[[], IO[bytes]]
+    make: Callable[[], bytes | IO[bytes]]
 
 
 def offered(subject: Subject) -> dict[str, Download]:
     """By file name."""
-    stored, found = subject.stored, dict[str, Download]()
-
-    def offer(name: str, label: str, make: Callable[[], bytes]) -> None:
-        found[name] = Download(label, lambda: io.BytesIO(make()))
-
-    if isinstance(stored, Run) and (policy := stored.path / layout.BEST_POLICY).exists():
-        offer(layout.BEST_POLICY, "Policy, for canter.load", policy.read_bytes)
-        offer(
-            layout.METRICS_TABLE, "Metrics", lambda: tables.columns_to_csv(tables.metrics(stored))
-        )
-    if isinstance(stored, Study):
-        offer(
-            layout.MEMBERS_TABLE,
-            "Every seed",
-            lambda: tables.rows_to_csv(tables.members(stored.groups)),
-        )
-        offer(
-            layout.SUMMARY_TABLE,
-            "Summary",
-            lambda: tables.rows_to_csv(tables.summary(stored.groups)),
-        )
-    if stored:
-        offer(layout.REPORT, "Report", lambda: pages.report_page(subject.contents(), None))
-        for video in _videos(subject).values():
-            if video.stem == "reel":
-                offer(video.name, "Videos side by side", video.read_bytes)
-        found["folder.zip"] = Download("Whole folder", lambda: _zipped(stored.path, _stem(subject)))
-    return found
+    if not (stored := subject.stored):
+        return {}
+    return {
+        **(_of_study(stored) if isinstance(stored, Study) else _of_run(stored, subject)),
+        layout.REPORT: Download("Report", lambda: pages.report_page(subject.contents(), None)),
+        FOLDER: Download("Whole folder", partial(_zipped, stored.path, _stem(subject.title))),
+    }
 
 
 def attachment(subject: Subject, name: str) -> FileResponse:
     if not (download := offered(subject).get(name)):
         raise Http404
-    filename = f"{_stem(subject)}.zip" if name == "folder.zip" else f"{_stem(subject)}-{name}"
-    return FileResponse(download.make(), as_attachment=True, filename=filename)
+    ending = ".zip" if name == FOLDER else f"-{name}"
+    return _attached(download.make(), _stem(subject.title) + ending)
+
+
+def task(robot: Robot) -> FileResponse:
+    """Its task file and model, for the command line."""
+    if not robot.exhibit:
+        raise Http404
+    folder, stem = robot.exhibit.task_file.parent, _stem(robot.name)
+    return _attached(_zipped(folder, stem), f"{stem}.zip")
 
 
 def video(request: HttpRequest, subject: Subject, name: str) -> HttpResponseBase:
     """Through WhiteNoise, since Django's own FileResponse ignores Range, and so cannot seek."""
-    if not (path := _videos(subject).get(name)):
+    videos = subject.stored.videos if isinstance(subject.stored, Run) else []
+    if not (path := next((each for each in videos if each.name == name), None)):
         raise Http404
     file = StaticFile(str(path), [("Content-Type", "video/mp4")])
     response: HttpResponseBase = WhiteNoiseMiddleware.serve(file, request)
@@ -73,13 +72,57 @@ def video(request: HttpRequest, subject: Subject, name: str) -> HttpResponseBase
     return response
 
 
-def _videos(subject: Subject) -> dict[str, Path]:
-    stored = subject.stored
-    return {path.name: path for path in stored.videos} if isinstance(stored, Run) else {}
+def _of_run(run: Run, subject: Subject) -> dict[str, Download]:
+    if not (policy := run.path / layout.BEST_POLICY).exists():
+        return {}
+    formats = {"c": "C", "numpy": "NumPy", **({"onnx": "ONNX"} if toolkit.has(extras.ONNX) else {})}
+    found = {
+        f"{format}.zip": Download(f"Controller in {label}", partial(_export, run, subject, format))
+        for format, label in formats.items()
+    }
+    found[policy.name] = Download("Policy, for canter.load", policy.read_bytes)
+    found[layout.METRICS_TABLE] = Download(
+        "Metrics", lambda: tables.columns_to_csv(tables.metrics(run))
+    )
+    if (reel := run.path / layout.VIDEOS / REEL_FILE).exists():
+        found[reel.name] = Download("Videos side by side", reel.read_bytes)
+    return found
 
 
-def _stem(subject: Subject) -> str:
-    return re.sub(r"\W+", "-", subject.title).strip("-")[:60] or "run"
+def _of_study(study: Study) -> dict[str, Download]:
+    def table(rows: Callable[..., list[tables.Row]]) -> bytes:
+        return tables.rows_to_csv(rows(study.groups))
+
+    return {
+        layout.MEMBERS_TABLE: Download("Every seed", partial(table, tables.members)),
+        layout.SUMMARY_TABLE: Download("Summary", partial(table, tables.summary)),
+    }
+
+
+def _export(run: Run, subject: Subject, format: str) -> IO[bytes]:
+    """Gains come from the task's model, so only a task that this server would train is opened."""
+    if not _exporting.acquire(timeout=EXPORT_WAIT_SECONDS):
+        raise Refusal({"": "The server is busy with other exports. Try again in a moment."})
+    try:
+        with TemporaryDirectory(prefix="canter-export-") as out:
+            trust = "known" if subject.job.exhibit else "never"
+            answer = capped.run(
+                "export", run=str(run.path), format=format, open_task=trust, out=out
+            )
+            if "failure" in answer:
+                raise Refusal({"": answer["failure"]})
+            return _zipped(Path(out), _stem(subject.title))
+    finally:
+        _exporting.release()
+
+
+def _attached(content: bytes | IO[bytes], filename: str) -> FileResponse:
+    file = io.BytesIO(content) if isinstance(content, bytes) else content
+    return FileResponse(file, as_attachment=True, filename=filename)
+
+
+def _stem(title: str) -> str:
+    return re.sub(r"\W+", "-", title).strip("-")[:60] or "run"
 
 
 def _zipped(folder: Path, stem: str) -> IO[bytes]:

@@ -1,9 +1,10 @@
-"""Read a job's folder, which is the source of truth."""
+"""Read a job's folder, which is the source of truth, and count what each user stores."""
 
 import math
 import re
 import statistics
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,15 @@ from django.db.models import Sum
 from canter.analysis import Study
 from canter.errors import InputError
 from canter.runs import Run, layout
-from canter.web import site
-from canter.web.models import Job, State
+from canter.tasks.stock import TaskSpec
+from canter.web import seeds, site, stamps
+from canter.web.models import Job, Robot, State
+from canter.web.queue import status
+from canter.web.queue.status import Status
+from canter.web.refusal import Refusal
 from canter.wording import abbreviate
 
 MAX_JOB_BYTES = 250_000_000  # for each seed
-UNBEGUN = "0-0"  # the stamp of a folder with nothing in it
-_CHANGING = (layout.MANIFEST, layout.CHECKPOINT, layout.RESULT, layout.DIAGNOSES, layout.VIDEOS)
 
 
 def open_job(job: Job) -> Run | Study | None:
@@ -37,34 +40,43 @@ def open_member(job: Job, seed: int, title: str) -> Run | None:
 
 
 def stamp(job: Job) -> str:
-    """Changes whenever what a page shows of the job may have."""
-    if not job.is_study:
-        return run_stamp(job.folder)
-    marks = [*job.folder.glob(f"*/*/{layout.RESULT}"), *job.folder.glob("*/*.txt")]
-    return _stamp([job.folder / layout.STUDY, *marks])
+    return (stamps.of_study if job.is_study else stamps.of_run)(job.folder)
 
 
-def run_stamp(path: Path) -> str:
-    return _stamp([path / name for name in _CHANGING])
+def totals(stored: Run | Study) -> dict[str, Any]:
+    """A study's score is the median of its seeds'."""
+    if isinstance(stored, Run):
+        state = stored.checkpoint
+        steps, seconds, score = (
+            (state.search.steps, state.seconds, stored.score) if state else (0, 0, None)
+        )
+    else:
+        each = seeds.of(stored)
+        scores = [seed.score for seed in each if seed.score is not None]
+        steps, seconds = sum(seed.steps for seed in each), sum(seed.seconds for seed in each)
+        score = statistics.median(scores) if scores else None
+    return {
+        "steps": steps,
+        "seconds": seconds,
+        "score": score if math.isfinite(score or 0) else None,
+    }
+
+
+def progress(job: Job, stored: Run | Study | None) -> Status:
+    """A study's process hears only when a seed ends, so its progress is read from its seeds."""
+    now = status.read(job.directory)
+    if isinstance(stored, Study):
+        each = seeds.of(stored)
+        now.fraction = statistics.mean(seed.fraction for seed in each)
+        now.steps = sum(seed.steps for seed in each)
+    return now
 
 
 def summary(job: Job) -> dict[str, Any]:
-    """The fields of a job that repeat its folder."""
-    fields: dict[str, Any] = {"stamp": stamp(job), "size": size(job), "score": None}
-    with suppress(InputError):  # its page names the damage
-        match open_job(job):
-            case Run(checkpoint=state) as run if state:
-                fields |= {
-                    "score": run.score,
-                    "steps": state.search.steps,
-                    "seconds": state.seconds,
-                }
-            case Study(members=members) if results := [m.result for m in members if m.result]:
-                fields["score"] = statistics.median(result.score for result in results)
-                fields["steps"] = sum(result.steps for result in results)
-                fields["seconds"] = sum(result.search_seconds for result in results)
-    if not math.isfinite(fields["score"] or 0):
-        fields["score"] = None
+    """The fields of a job that repeat its folder. One that cannot be read keeps its last totals."""
+    fields: dict[str, Any] = {"stamp": stamp(job), "size": size(job.folder)}
+    with suppress(InputError):
+        fields |= totals(stored) if (stored := open_job(job)) else {}
     return fields
 
 
@@ -80,41 +92,36 @@ def refresh(job: Job) -> None:
     vars(job).update(fields)
 
 
-def size(job: Job) -> int:
+def size(folder: Path) -> int:
     total = 0
-    for path in job.folder.rglob("*"):
+    for path in folder.rglob("*"):
         with suppress(FileNotFoundError):  # a draft that has just been renamed
             total += path.stat().st_size
     return total
 
 
 def stored_bytes(owner_id: int) -> int:
-    return Job.objects.filter(owner_id=owner_id).aggregate(total=Sum("size"))["total"] or 0
+    kept = (model.objects.filter(owner_id=owner_id) for model in (Job, Robot))
+    return sum(rows.aggregate(total=Sum("size", default=0))["total"] for rows in kept)
 
 
-def shortage(owner_id: int, more: int = 0) -> str:
-    """Why the user can store no more, if so."""
-    allowed = site.current().user_bytes
-    if stored_bytes(owner_id) + more < allowed:
-        return ""
-    return f"Your runs fill the {abbreviate(allowed)}B that you have here. Delete some to go on."
+def check_room(owner_id: int, more: int = 0) -> None:
+    if stored_bytes(owner_id) + more >= (allowed := site.current().user_bytes):
+        room = f"the {abbreviate(allowed)}B that you have here"
+        raise Refusal({"": f"Your runs and robots fill {room}. Delete some to go on."})
 
 
 def scrub(message: str) -> str:
     """A visitor has no use for the server's paths."""
-    jobs = re.escape(str(site.current().directory / "jobs"))
-    return re.sub(rf"{jobs}\W\w+\W?|\0", "", message)
-
-
-def _stamp(paths: list[Path]) -> str:
-    times = []
-    for path in paths:
-        with suppress(FileNotFoundError):
-            times.append(path.stat().st_mtime_ns)
-    return f"{len(times)}-{sum(times) % 2**64:x}"
+    home = re.escape(str(site.current().directory))
+    return re.sub(rf"{home}\W(jobs|robots)\W\w+\W?|\0", "", message)
 
 
 @lru_cache(maxsize=32)
 def _study(path: Path, stamp: str) -> Study:
     """It reads every member, and each of its figures would do so again."""
-    return Study(path)
+    study = Study(path)
+    (group,) = study.plan.groups
+    settings = replace(group.settings, task=TaskSpec(group.settings.task).title)  # without its path
+    study.plan = replace(study.plan, groups=[replace(group, settings=settings)])
+    return study

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 from django import forms
 from django.http import QueryDict
@@ -11,21 +11,22 @@ from django.urls import reverse_lazy
 
 from canter.search.ars import VARIANTS, Variant
 from canter.settings.model import STOPS, SWITCHES, choices
-from canter.tasks.gallery import REWARD_WEIGHTS, Exhibit
-from canter.web import orders
-from canter.web.models import LONGEST_NAME
-from canter.web.orders import ENV_ARG, OFFERED, Order, Refusal
-from canter.wording import abbreviate, spell
+from canter.tasks.gallery import Exhibit
+from canter.web import arguments, names, orders
+from canter.web.arguments import PREFIX
+from canter.web.orders import LIMITS, MAX_SEEDS, OFFERED, Order
+from canter.web.refusal import Refusal
+from canter.wording import abbreviate, duration, spell
 
 TUNED = ("learning_rate", "noise", "directions", "top")  # these change with the variant
 FILLED = (*TUNED, "episode_length", "alive_shift", "seed")
-_RETUNING = {
+_REFILLING = {
     "hx-post": reverse_lazy("preview"),
     **dict.fromkeys(("hx-target", "hx-select"), "#order"),
     "hx-swap": "outerHTML",
     "hx-trigger": "input consume",
 }
-_OWN_FIELDS = ("csrfmiddlewaretoken", "task", "name", "seeds")
+_NOT_SETTINGS = ("csrfmiddlewaretoken", "task", "name", "seeds", "preset_top")
 
 
 class SettingsForm(forms.Form):
@@ -33,7 +34,7 @@ class SettingsForm(forms.Form):
 
     def add_settings(self, names: Iterable[str]) -> None:
         for name in names:
-            self.fields[name] = _field(name)
+            self.fields[name] = _setting_field(name)
 
     def refuse(self, refusal: Refusal) -> None:
         for name, message in refusal.problems.items():
@@ -50,94 +51,123 @@ class StopsForm(SettingsForm):
 
 
 class OrderForm(SettingsForm):
-    name = forms.CharField(max_length=LONGEST_NAME, required=False, help_text="to find it by")
+    """It shows the preset, but asks only for what differs from that.
+
+    A value that is asked for is fixed, while the preset's own may warm up or decay.
+    """
+
+    name = forms.CharField(max_length=names.LONGEST, required=False, help_text="to find it by")
     seeds = forms.IntegerField(
         label="Number of seeds",
-        initial=1,
         required=False,
         widget=forms.TextInput({"inputmode": "numeric"}),
-        help_text="more than one makes a study, which shows how much of a result is luck",
+        help_text=f"2 to {MAX_SEEDS} make a study, which shows how much of a result is luck",
     )
+    # For as long as top is what the form itself put there, it follows the directions.
+    preset_top = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, exhibit: Exhibit, data: QueryDict) -> None:
-        super().__init__(data)
-        self.exhibit = exhibit
+        super().__init__(data.copy())
+        self.exhibit, self.has_new_top = exhibit, False
         can_fall = exhibit.preset and exhibit.preset.default.end_on_fall
         self.add_settings(name for name in OFFERED if name != "end_on_fall" or can_fall)
-        for name in exhibit.reward_weights:
-            self.fields[ENV_ARG + name] = _text(name, REWARD_WEIGHTS[name])
-        self.fields["variant"].widget.attrs |= _RETUNING
+        for name in arguments.defaults(exhibit):
+            self.fields[PREFIX + name] = _argument_field(name)
+        self.fields["variant"].widget.attrs |= _REFILLING
         self.order = self._check()
 
     @classmethod
-    def starting_from(cls, exhibit: Exhibit, values: Mapping[str, Any]) -> "OrderForm":
+    def starting_from(cls, exhibit: Exhibit, values: Mapping[str, Any]) -> Self:
         """With the preset wherever `values` say nothing."""
-        shown = {"seeds": 1, **{ENV_ARG + k: v for k, v in exhibit.reward_weights.items()}}
-        shown |= _preset(exhibit, values)
-        shown |= {ENV_ARG + k: v for k, v in values.get("env_args", {}).items()}
-        shown |= {name: value for name, value in values.items() if name != "env_args"}
+        given = arguments.defaults(exhibit) | values.get("env_args", {})
+        shown = {"seeds": 1, **{PREFIX + name: value for name, value in given.items()}}
+        shown |= _preset(exhibit, values) | {k: v for k, v in values.items() if k != "env_args"}
         data = QueryDict(mutable=True)
-        data.update({name: spell(value) for name, value in shown.items()})
+        data.update({name: arguments.as_text(value) for name, value in shown.items()})
         return cls(exhibit, data)
 
     def sections(self) -> dict[str, list[forms.BoundField]]:
-        names = {
+        goal = [PREFIX + name for name in arguments.GOAL if PREFIX + name in self.fields]
+        weights = [name for name in self.fields if name.startswith(PREFIX) and name not in goal]
+        sections = {
+            "Goal": goal,
             "When to stop": STOPS,
             "The search": ("variant", *TUNED, "episode_length"),
-            "Reward": ("alive_shift", "reward_clip", *(f for f in self.fields if ENV_ARG in f)),
+            "Reward": (*weights, "alive_shift", "reward_clip"),
             "Seeds": ("seed", "seeds"),
         }
-        return {title: [self[name] for name in section] for title, section in names.items()}
+        return {title: [self[name] for name in own] for title, own in sections.items() if own}
 
     def more(self) -> list[forms.BoundField]:
         shown = {field.name for section in self.sections().values() for field in section}
-        return [field for field in self if field.name not in (*shown, "name")]
+        return [field for field in self.visible_fields() if field.name not in (*shown, "name")]
 
     def _check(self) -> Order | None:
+        preset = _preset(self.exhibit, self.data)
+        self._follow(spell(preset.get("top", self.data.get("preset_top", ""))))
         self.full_clean()
-        unknown = {k: v for k, v in self.data.items() if k not in (*self.fields, *_OWN_FIELDS)}
-        values = {k: v for k, v in (self.filled() | unknown).items() if k not in _OWN_FIELDS}
-        weights = {k.removeprefix(ENV_ARG): values.pop(k) for k in list(values) if ENV_ARG in k}
-        seeds = self.filled().get("seeds", 1)
+        unknown = {k: v for k, v in self.data.items() if k not in self.fields}
+        values = {k: v for k, v in (self.filled() | unknown).items() if k not in _NOT_SETTINGS}
+        given = {k.removeprefix(PREFIX): values.pop(k) for k in list(values) if PREFIX in k}
+        asked = {k: v for k, v in values.items() if not _is_same(v, preset.get(k))}
         try:
-            order = orders.check(self.exhibit.id, values | {"env_args": weights}, seeds)
-            # A value that is named is fixed, while the preset's own may warm up or decay.
-            preset = _preset(self.exhibit, order.given)
-            given = {k: v for k, v in order.given.items() if k not in preset or v != preset[k]}
-            order = orders.check(self.exhibit.id, given, seeds)
+            order = orders.check(
+                self.exhibit, {"env_args": given} | asked, self.filled().get("seeds", 1)
+            )
         except Refusal as refusal:
             self.refuse(refusal)
             return None
-        if not self.fields["steps"].widget.attrs.get("placeholder") and order.settings.steps:
-            self.fields["steps"].widget.attrs["placeholder"] = (
-                f"preset: {abbreviate(order.settings.steps)}"
-            )
+        self.fields["steps"].widget.attrs["placeholder"] = (
+            f"{abbreviate(order.settings.steps)}, unless you set a limit"
+            if order.settings.steps
+            else ""
+        )
         return None if self.errors else order
+
+    def _follow(self, top: str) -> None:
+        data: Any = self.data
+        if data.get("top") == data.get("preset_top") != top:
+            data["top"], self.has_new_top = top, True
+        data["preset_top"] = top
 
 
 def _preset(exhibit: Exhibit, values: Mapping[str, Any]) -> dict[str, Any]:
     """What the fields that are filled in would be, were they left empty."""
+    preset: dict[str, Any] = {}
     with suppress(Refusal):
-        settings = orders.check(exhibit.id, {"variant": values.get("variant") or None}).settings
+        chosen = {"variant": values.get("variant") or None}
+        settings = orders.check(exhibit, chosen).settings
         preset = {name: getattr(settings, name) for name in FILLED}
-        if values.get("directions", preset["directions"]) != preset["directions"]:
-            del preset["top"]  # it would follow the directions
-        return preset
-    return {}
+        if not _is_same(
+            directions := values.get("directions") or settings.directions, settings.directions
+        ):
+            del preset["top"]
+            preset["top"] = orders.check(exhibit, chosen | {"directions": directions}).settings.top
+    return preset
 
 
-def _field(name: str) -> forms.Field:
+def _is_same(typed: Any, number: float | None) -> bool:
+    try:
+        return float(typed) == number
+    except ValueError:
+        return False
+
+
+def _setting_field(name: str) -> forms.Field:
     setting = OFFERED[name]
-    explanation = setting.metadata["description"]
-    words = ["true", "false"] if name in SWITCHES else choices(setting.type)
-    if not words:
-        return _text(name, explanation, "" if setting.default is None else spell(setting.default))
-    options = {"": "default", **{word: word for word in words}}
+    explanation, words = setting.metadata["description"], choices(setting.type)
+    if name in LIMITS:
+        explanation += f". Up to {(duration if name == 'time' else abbreviate)(LIMITS[name])}"
+    options = {word: word for word in (["true", "false"] if name in SWITCHES else words)}
     if name == "variant":
         options = {"": "Canter's own (recommended)", "paper": "paper: its choice for this task"}
         options |= {word: f"{word}: {_describe(VARIANTS[word])}" for word in words}
-    widget = forms.Select(choices=options.items())
-    return forms.CharField(required=False, help_text=explanation, widget=widget)
+    return _field(name, explanation, options and {"": "default"} | options)
+
+
+def _argument_field(name: str) -> forms.Field:
+    options = {word: word for word in arguments.CHOICES.get(name, ())}
+    return _field(name.rpartition(".")[2], arguments.explain(name), options)
 
 
 def _describe(variant: Variant) -> str:
@@ -145,7 +175,8 @@ def _describe(variant: Variant) -> str:
     return ", ".join(itertools.compress(traits, variant)) or "basic random search"
 
 
-def _text(name: str, explanation: str, placeholder: str = "") -> forms.Field:
-    widget = forms.TextInput({"placeholder": placeholder, "autocomplete": "off"})
+def _field(name: str, explanation: str, options: dict[str, str]) -> forms.Field:
+    text = forms.TextInput({"autocomplete": "off"})
+    widget = forms.Select(choices=options.items()) if options else text
     label = forms.utils.pretty_name(name)
     return forms.CharField(label=label, required=False, help_text=explanation, widget=widget)

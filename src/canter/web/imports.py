@@ -6,25 +6,23 @@ no path in an upload is ever used. The report is left behind: it is a page, and 
 
 import re
 import shutil
-import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple
-
-from django.conf import settings
-from django.core.files.uploadedfile import UploadedFile
+from typing import Any
 
 from canter.analysis import contents, pages
 from canter.errors import InputError
 from canter.runs import Run, layout
-from canter.settings.model import Settings
-from canter.web import folders, jobs, orders
-from canter.web.models import LONGEST_NAME, LONGEST_TASK, Job, State, User
-from canter.web.orders import Refusal
+from canter.runs.documents import Manifest
+from canter.settings.model import STOPS
+from canter.tasks import gallery
+from canter.tasks.stock import BULLET_MODULE
+from canter.web import folders, jobs, names, orders, sources
+from canter.web.models import LONGEST_TASK, Job, State, User
+from canter.web.refusal import Refusal
+from canter.web.sources import Source
 from canter.wording import abbreviate
 
 MAX_DOCUMENT_BYTES = 1_000_000  # a JSON file, which every page reads
@@ -37,55 +35,33 @@ _FOLDERS = {
     layout.MILESTONES: r"iteration-[0-9]{1,12}\.npz",
     layout.VIDEOS: r"(iteration-[0-9]{1,12}|reel)\.mp4",
 }
-_BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
-
-
-class Source(NamedTuple):
-    path: str
-    size: int
-    open: Callable[[], IO[bytes]]
 
 
 def from_folder(owner: User, path: Path) -> Job:
     run = Run(path)
     files = (file for file in run.path.rglob("*") if file.is_file())
-    sources = [Source(str(file), file.stat().st_size, partial(file.open, "rb")) for file in files]  # type: ignore[arg-type]
-    return _adopt(owner, sources, jobs.plain(run.path.resolve().name)[:LONGEST_NAME])
+    found = [Source(str(file), file.stat().st_size, partial(file.open, "rb")) for file in files]  # type: ignore[arg-type]
+    return _adopt(owner, found, names.checked("", run.path.resolve().name))
 
 
-def from_uploads(owner: User, uploads: Sequence["UploadedFile[bytes]"], name: str = "") -> Job:
+def from_uploads(owner: User, files: Sequence[Any], name: str = "") -> Job:
     """The files of a run's folder, or one zip of it."""
-    if len(uploads) != 1:
-        return _adopt(owner, [Source(f.name or "", f.size or 0, f.open) for f in uploads], name)
-    name = name or jobs.plain(Path(uploads[0].name or "").stem)[:LONGEST_NAME]
-    with ExitStack() as stack:
-        try:
-            archive = stack.enter_context(zipfile.ZipFile(uploads[0]))
-            if len(members := archive.infolist()) > settings.DATA_UPLOAD_MAX_NUMBER_FILES:
-                raise _refusal(
-                    "That zip has too many files for one run. Zip only the run's folder."
-                )
-            # zipfile reads no more of a member than the size that it declares.
-            sources = [Source(m.filename, m.file_size, partial(archive.open, m)) for m in members]
-            return _adopt(owner, sources, name)
-        except Refusal:
-            raise
-        except _BROKEN_ZIP:
-            raise _refusal(
-                "That is not a whole, unencrypted zip. Zip the run's folder again."
-            ) from None
+    default = Path(files[0].name).stem if len(files) == 1 else "Imported run"
+    with sources.uploaded(files) as found:
+        return _adopt(owner, found, names.checked(name, default))
 
 
-def _adopt(owner: User, sources: Iterable[Source], name: str) -> Job:
-    placed = _place(sources)
+def _adopt(owner: User, found: Iterable[Source], name: str) -> Job:
+    placed = _place(found)
     total = sum(source.size for source in placed.values())
     if total > folders.MAX_JOB_BYTES:
         limit = abbreviate(folders.MAX_JOB_BYTES)
         raise _refusal(
             f"That run has {abbreviate(total)}B, and this server takes {limit}B at most."
         )
-    jobs.check_room(owner, total)
-    job = Job(owner=owner, name=jobs.checked_name(jobs.plain(name) or "Imported run"))
+    jobs.check_count(owner)
+    folders.check_room(owner.pk, total)
+    job = Job(owner=owner, name=name)
     try:
         for place, source in placed.items():
             (job.folder / place).parent.mkdir(parents=True, exist_ok=True)
@@ -99,11 +75,11 @@ def _adopt(owner: User, sources: Iterable[Source], name: str) -> Job:
     return job
 
 
-def _place(sources: Iterable[Source]) -> dict[Path, Source]:
+def _place(found: Iterable[Source]) -> dict[Path, Source]:
     placed: dict[Path, Source] = {}
-    for source in sources:
+    for source in found:
         name = re.split(r"[/\\]", source.path)[-1]
-        folder = next((f for f, names in _FOLDERS.items() if re.fullmatch(names, name)), None)
+        folder = next((f for f, pattern in _FOLDERS.items() if re.fullmatch(pattern, name)), None)
         if name == layout.STUDY or Path(folder or "", name) in placed:
             raise _refusal("That holds a study, or several runs. Import one run at a time.")
         if name.endswith(".json") and folder is not None and source.size > MAX_DOCUMENT_BYTES:
@@ -124,10 +100,16 @@ def _describe(job: Job) -> None:
         (job.folder / layout.REPORT).write_bytes(
             pages.report_page(contents.of_run(run), job.folder)
         )
-        job.task, job.given = _task_and_settings(run.settings)
+        task = run.settings.task
+        short = task.removeprefix(f"{BULLET_MODULE}:") if task.endswith("BulletEnv-v0") else task
+        job.task = names.plain(short)[:LONGEST_TASK]
+        try:
+            job.given = _given(short, run.manifest)
+        except Refusal as reason:
+            job.why_view_only = names.plain(str(reason))
         job.state = State.FINISHED if run.has_finished(run.settings) else State.STOPPED
         vars(job).update(folders.summary(job))
-        job.clean_fields(exclude=["given", "note", "score", "owner"])
+        job.clean_fields(exclude=["given", "note", "score", "owner", "robot", "why_view_only"])
     except InputError as error:
         raise _refusal(folders.scrub(str(error))) from None
     except OSError:
@@ -136,15 +118,18 @@ def _describe(job: Job) -> None:
         raise _refusal("Its files do not fit together. Copy the whole run folder again.") from error
 
 
-def _task_and_settings(settings: Settings) -> tuple[str, dict[str, Any]]:
-    """A run of a task that the catalogue lacks can be looked at, but not trained or cloned."""
-    task = orders.catalogue_id(settings.task)
-    try:
-        weights = orders.check(task, {"env_args": settings.env_args}).given.get("env_args", {})
-    except Refusal as refusal:
-        altered = "" if "task" in refusal.problems else " (altered)"
-        return jobs.plain(task)[: LONGEST_TASK // 2] + altered, {}
-    return task, orders.values_of(replace(settings, env_args=weights))
+def _given(task: str, manifest: Manifest) -> dict[str, Any]:
+    """What a visitor would ask for to get this run, if they may."""
+    if not ((exhibit := gallery.find(task)) and exhibit.id == task):
+        raise Refusal({"": "Its task is not in the catalogue."})
+    stored = {name: getattr(manifest.settings, name) for name in (*orders.OFFERED, "env_args")}
+    # A resume goes by the algorithm, whatever the settings say.
+    searched = {k: v for k, v in asdict(manifest.algorithm).items() if k in orders.OFFERED}
+    order = orders.check(exhibit, stored)
+    widest = orders.check(exhibit, stored | searched | dict.fromkeys(STOPS)).algorithm.most_starts
+    if manifest.algorithm.most_starts > widest:
+        raise Refusal({"": "Its later races would be larger than this server allows."})
+    return order.given
 
 
 def _refusal(message: str) -> Refusal:

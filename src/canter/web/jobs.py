@@ -1,7 +1,6 @@
 """What an owner can do with their jobs. The pages and the API both come through here."""
 
 import shutil
-import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -12,55 +11,67 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from canter.analysis import Study
-from canter.runs import Run
+from canter.runs import Run, layout
 from canter.settings.model import STOPS
+from canter.tasks.gallery import Exhibit
 from canter.training.stops import leave_finished
-from canter.web import folders, orders
-from canter.web.models import ACTIVE, LONGEST_NAME, Job, State, User
-from canter.web.orders import Order, Refusal
-from canter.web.queue import dispatcher
+from canter.web import folders, names, orders
+from canter.web.models import ACTIVE, Job, State, User
+from canter.web.orders import Order
+from canter.web.queue import dispatcher, status
+from canter.web.refusal import Refusal
+from canter.web.robots.exhibit import OwnRobot
 
 MAX_ACTIVE = 10  # of one user's, queued or running
 MAX_STORED = 10_000
-SORTS = ("created", "name", "task", "state", "score", "steps", "seconds")
+NEWEST = "-created"
+SORTS = [
+    sign + field
+    for field in ("created", "name", "task", "state", "score", "steps", "seconds")
+    for sign in ("", "-")
+]
 
 
 def owned(owner: User, id: str) -> Job:
     """The one way to a job. Someone else's is as absent as one that never was."""
-    job = get_object_or_404(Job, owner=owner, id=plain(id))
+    job = get_object_or_404(Job, owner=owner, id=names.plain(id))
     folders.refresh(job)
     return job
 
 
-def search(owner: User, words: str = "", sort: str = "-created") -> QuerySet[Job]:
+def search(owner: User, words: str = "", sort: str = NEWEST) -> QuerySet[Job]:
+    if sort not in SORTS:
+        raise Refusal({"sort": f"sort should be one of {', '.join(SORTS)}."})
     found = Job.objects.filter(owner=owner)
-    for word in plain(words[:200]).split():
+    for word in names.plain(words[:200]).split():
         found = found.filter(
             Q(name__icontains=word) | Q(task__icontains=word) | Q(state__iexact=word)
         )
-    if sort.removeprefix("-") not in SORTS:
-        sort = "-created"
     key = F(sort.removeprefix("-"))
     ordering = key.desc(nulls_last=True) if sort.startswith("-") else key.asc(nulls_last=True)
-    return found.order_by(ordering, "-created", "id")
+    return found.order_by(ordering, NEWEST, "id")
 
 
 def submit(owner: User, order: Order, name: str = "") -> Job:
-    task = order.exhibit.id
+    exhibit = order.exhibit
     with _admitting(owner):
-        check_room(owner)
-        number = Job.objects.filter(owner=owner, task=task).count() + 1
-        default = f"{order.exhibit.title}{' study' * (order.seeds > 1)} {number}"
-        name = checked_name(plain(name) or default)
+        check_count(owner)
+        number = Job.objects.filter(owner=owner, task=exhibit.id).count() + 1
         return Job.objects.create(
-            owner=owner, name=name, task=task, seeds=order.seeds, given=order.given
+            owner=owner,
+            name=names.checked(name, f"{exhibit.title}{' study' * (order.seeds > 1)} {number}"),
+            task=exhibit.id,
+            robot_id=exhibit.robot_id if isinstance(exhibit, OwnRobot) else None,
+            seeds=order.seeds,
+            given=order.given,
         )
 
 
 def stop(job: Job) -> None:
-    """A run that is training is then scored and filmed."""
+    """A run that has trained is then scored and filmed, for which it may need one more turn."""
     Job.objects.filter(pk=job.pk, state__in=ACTIVE).update(must_stop=True)
-    Job.objects.filter(pk=job.pk, state=State.QUEUED).update(state=State.STOPPED)
+    if not (job.folder / layout.CHECKPOINT).exists() or (job.folder / layout.RESULT).exists():
+        Job.objects.filter(pk=job.pk, state=State.QUEUED).update(state=State.STOPPED, stamp="")
     dispatcher.changed.set()
 
 
@@ -69,29 +80,27 @@ def resume(job: Job, stops: Mapping[str, Any]) -> None:
     if job.is_active:
         raise Refusal({"": f"It is already {job.state}."})
     asked = {name: value for name, value in stops.items() if value is not None}
-    stops = {name: (asked or job.given).get(name) for name in STOPS}
+    changes = dict.fromkeys(STOPS) | asked if asked else {}
+    given = orders.check(trainable(job), job.given | changes, job.seeds).given
     stored = folders.open_job(job)
-    if isinstance(stored, Run):
-        order = orders.check_stored(stored.manifest, stops)
-    else:
-        order = orders.check(job.task, job.given | stops, job.seeds)
-    stops = {name: order.given[name] for name in STOPS if name in order.given}
-    if stored and _has_finished(stored, stops):
-        raise Refusal(
-            {
-                next(iter(asked), "steps"): "It has already come that far. A limit is a total for "
-                "the whole run, so give a higher one."
-            }
-        )
-    kept = {name: value for name, value in job.given.items() if name not in STOPS}
+    if stored and _has_finished(stored, {name: given.get(name) for name in STOPS}):
+        advice = "A limit is a total for the whole run, so give a higher one."
+        raise Refusal({next(iter(asked), "steps"): f"It has already come that far. {advice}"})
     fresh = {"note": "", "must_stop": False, "spent": 0, "was_revived": False}
     with _admitting(job.owner):
         resting = Job.objects.filter(pk=job.pk).exclude(state__in=ACTIVE)
-        resting.update(state=State.QUEUED, queued=timezone.now(), given=kept | stops, **fresh)
+        if resting.update(state=State.QUEUED, queued=timezone.now(), given=given, **fresh):
+            status.clear(job.directory)
+
+
+def trainable(job: Job) -> Exhibit:
+    if not job.exhibit:
+        raise Refusal({"": f"This run can be viewed here, but not trained. {job.why_view_only}"})
+    return job.exhibit
 
 
 def rename(job: Job, name: str) -> None:
-    Job.objects.filter(pk=job.pk).update(name=checked_name(name))
+    Job.objects.filter(pk=job.pk).update(name=names.checked(name))
 
 
 def delete(job: Job) -> None:
@@ -101,23 +110,9 @@ def delete(job: Job) -> None:
     dispatcher.changed.set()
 
 
-def check_room(owner: User, more_bytes: int = 0) -> None:
+def check_count(owner: User) -> None:
     if Job.objects.filter(owner=owner).count() >= MAX_STORED:
         raise Refusal({"": f"You have {MAX_STORED:,} runs, the most there can be. Delete some."})
-    if shortage := folders.shortage(owner.pk, more_bytes):
-        raise Refusal({"": shortage})
-
-
-def checked_name(name: str) -> str:
-    if not 1 <= len(name := plain(name)) <= LONGEST_NAME:
-        raise Refusal({"name": f"A name has 1 to {LONGEST_NAME} characters."})
-    return name
-
-
-def plain(text: str) -> str:
-    """On one line, and without the characters that a database or a header cannot hold."""
-    printable = (" " if unicodedata.category(sign) in ("Cc", "Cs") else sign for sign in text)
-    return " ".join("".join(printable).split())
 
 
 def _has_finished(stored: Run | Study, stops: dict[str, Any]) -> bool:
@@ -132,10 +127,8 @@ def _admitting(owner: User) -> Iterator[None]:
     with transaction.atomic():
         User.objects.select_for_update().get(pk=owner.pk)
         if Job.objects.filter(owner=owner, state__in=ACTIVE).count() >= MAX_ACTIVE:
-            raise Refusal(
-                {"": f"You have {MAX_ACTIVE} runs in the queue already. Wait for one, or stop one."}
-            )
-        if shortage := folders.shortage(owner.pk):
-            raise Refusal({"": shortage})
+            advice = "Wait for one, or stop one."
+            raise Refusal({"": f"You have {MAX_ACTIVE} runs in the queue already. {advice}"})
+        folders.check_room(owner.pk)
         yield
     dispatcher.changed.set()

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self
@@ -12,9 +13,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from canter.tasks import gallery
-from canter.web import site
+from canter.web import names, site
+from canter.web.robots import exhibit
+from canter.web.robots.exhibit import OwnRobot
 
-LONGEST_NAME = 80
 LONGEST_TASK = 200
 
 
@@ -33,7 +35,7 @@ class Token(models.Model):
     PREFIX = "canter_"
 
     owner = models.ForeignKey(User, models.CASCADE)
-    name = models.CharField(max_length=LONGEST_NAME)
+    name = models.CharField(max_length=names.LONGEST)
     digest = models.CharField(max_length=64, unique=True)
     created = models.DateTimeField(default=timezone.now)
     used = models.DateTimeField(null=True)
@@ -62,6 +64,35 @@ def new_id() -> str:
     return secrets.token_hex(6)
 
 
+class Robot(models.Model):
+    """An upload. Its folder holds its task file, and what its check found."""
+
+    id = models.CharField(primary_key=True, max_length=12, default=new_id)
+    owner = models.ForeignKey(User, models.PROTECT)
+    name = models.CharField(max_length=names.LONGEST)
+    created = models.DateTimeField(default=timezone.now)
+    model = models.TextField(default="")  # which file of the upload, if it has several
+    size = models.BigIntegerField(default=0)
+
+    def get_absolute_url(self) -> str:
+        return reverse("robot", args=[self.id])
+
+    @property
+    def directory(self) -> Path:
+        return site.current().directory / "robots" / self.id
+
+    @property
+    def outcome(self) -> dict[str, Any] | None:
+        return exhibit.outcome(self.directory)
+
+    @property
+    def exhibit(self) -> OwnRobot | None:
+        """None unless it has passed its check."""
+        with suppress(LookupError):
+            return exhibit.of(self.directory)
+        return None
+
+
 class State(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
@@ -79,9 +110,11 @@ class Job(models.Model):
 
     id = models.CharField(primary_key=True, max_length=12, default=new_id)
     owner = models.ForeignKey(User, models.PROTECT)
-    name = models.CharField(max_length=LONGEST_NAME)
+    name = models.CharField(max_length=names.LONGEST)
     created = models.DateTimeField(default=timezone.now)
     task = models.CharField(max_length=LONGEST_TASK)
+    robot = models.ForeignKey(Robot, models.PROTECT, null=True)
+    why_view_only = models.TextField(default="")  # of an import that this server would not train
     seeds = models.PositiveIntegerField(default=1)
     given = models.JSONField(
         default=dict
@@ -127,5 +160,11 @@ class Job(models.Model):
 
     @property
     def exhibit(self) -> gallery.Exhibit | None:
-        """None for an imported run of a task that is not in the catalogue."""
-        return gallery.find(self.task)
+        """None if it cannot be trained here."""
+        if self.robot_id:
+            return Robot(self.robot_id).exhibit
+        return None if self.why_view_only else gallery.find(self.task)
+
+    @property
+    def task_title(self) -> str:
+        return self.exhibit.title if self.robot_id and self.exhibit else self.task

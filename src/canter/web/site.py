@@ -18,12 +18,11 @@ from canter.errors import InputError
 from canter.home import core_count, web_directory
 from canter.runs import disk
 from canter.settings import units
-from canter.tasks.extras import Extra
+from canter.tasks.extras import POSTGRES
 from canter.web import settings as constants
 
 LOOPBACK = "127.0.0.1"
 CORES_A_SLOT = 4  # the presets fill two, and gain little beyond this
-POSTGRES = Extra("postgres", "a PostgreSQL driver")
 _YEAR = 365 * 24 * 3600
 
 Value = TypeVar("Value")
@@ -43,6 +42,9 @@ class Site:
     turn_seconds: float = 120  # after which a job gives way to another user's
     job_seconds: float = 3600  # of training, from each start or resume
     user_bytes: float = 10e9
+    # For loading and compiling an uploaded model.
+    errand_seconds: float = 180
+    errand_bytes: float = 2e9
 
     @classmethod
     def from_environment(cls, host: str = LOOPBACK, env: Mapping[str, str] = os.environ) -> Self:

@@ -10,7 +10,7 @@ from django.urls import reverse
 from canter.analysis import Study, contents
 from canter.analysis.contents import Contents
 from canter.runs import Run
-from canter.web import charts, folders, jobs
+from canter.web import charts, folders, jobs, orders, stamps
 from canter.web.models import Job, User
 
 
@@ -36,6 +36,12 @@ class Subject:
     def title(self) -> str:
         return self.job.name if self.seed is None else f"{self.job.name}, seed {self.seed}"
 
+    @property
+    def command(self) -> str:
+        """As it was asked for. A stored run has a fuller one."""
+        job = self.job
+        return orders.command(job.exhibit, job.given, job.seeds) if job.exhibit else ""
+
     def contents(self) -> Contents:
         if self.stored is None:
             raise Http404
@@ -45,10 +51,10 @@ class Subject:
 
     def chart(self, name: str) -> HttpResponse:
         if self.seed is not None and self.stored:
-            stamp = folders.run_stamp(self.stored.path)
+            stamp = stamps.of_run(self.stored.path)
         else:
             stamp = folders.stamp(self.job)
-        if stamp == folders.UNBEGUN:
+        if stamp == stamps.EMPTY:
             return charts.awaited()
         return charts.respond(name, (self.job.id, self.job.name, self.seed, stamp), self.contents)
 

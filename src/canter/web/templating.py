@@ -10,13 +10,18 @@ from django.urls import reverse
 from django.utils.timesince import timesince
 
 from canter.analysis import pages
-from canter.web import folders, site, toolkit
+from canter.tasks.gallery import Exhibit
+from canter.web import folders, names, site, toolkit
+from canter.web.robots.exhibit import OwnRobot
 
 
 def environment(**_: Any) -> jinja2.Environment:
     environment = pages.new_environment(jinja2.PackageLoader(__package__))
     environment.globals |= {
         "server": site.current,
+        "longest_name": names.LONGEST,
+        "page_of": _page_of,
+        "picture_of": _picture_of,
         "static": static,
         "toolkit": toolkit,
         "url": _url,
@@ -37,6 +42,18 @@ def context(request: HttpRequest) -> dict[str, Any]:
 
 def _url(route: str, *arguments: object, **query: Any) -> str:
     return reverse(route, args=arguments, query={k: v for k, v in query.items() if v})
+
+
+def _page_of(exhibit: Exhibit) -> str:
+    if isinstance(exhibit, OwnRobot):
+        return _url("robot", exhibit.robot_id)
+    return _url("environment", exhibit.name)
+
+
+def _picture_of(exhibit: Exhibit) -> str:
+    if isinstance(exhibit, OwnRobot):
+        return _url("robot-picture", exhibit.robot_id)
+    return static(f"robots/{exhibit.name}.webp")
 
 
 def _ago(moment: Any) -> str:

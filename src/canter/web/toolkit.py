@@ -6,7 +6,6 @@ from pathlib import Path
 
 from canter.tasks import extras
 from canter.tasks.extras import Extra
-from canter.web.site import POSTGRES
 
 # By distribution: its name, and its job here.
 LIBRARIES = {
@@ -25,9 +24,10 @@ EXTRAS = {
     extras.DM_CONTROL: ("dm-control", "DeepMind Control's tasks"),
     extras.BULLET: ("pybullet", "PyBullet's robots"),
     extras.GAMES: ("box2d", "The lunar landers, and videos of the games"),
+    extras.ONNX: ("onnx", "Controllers in ONNX"),
     extras.RAY: ("ray", "Training on a cluster"),
     extras.TENSORBOARD: ("tensorboard", "Metrics for TensorBoard"),
-    POSTGRES: ("psycopg", "Accounts in PostgreSQL"),
+    extras.POSTGRES: ("psycopg", "Accounts in PostgreSQL"),
 }
 
 

@@ -6,8 +6,8 @@ export async function draw(figure) {
   const chosen = Math.max(buttons.findIndex((button) => button.ariaPressed === "true"), 0);
   const { text, dataset } = figure.querySelectorAll("script")[chosen];
   const plot = figure.querySelector(".plot");
-  const reply = dataset.src ? await fetch(dataset.src) : new Response(text);
-  if (!reply.ok) throw new Error(reply.statusText);
+  const reply = dataset.src ? await fetch(dataset.src, { headers: { Accept: "text/plain" } }) : new Response(text);
+  if (!reply.ok) throw new Error(await reply.text());
   const { data, layout } = await reply.json();
   layout.font.color = getComputedStyle(figure).color;
   layout.uirevision = chosen + 1; // new data keeps the zoom
@@ -46,8 +46,8 @@ async function setUp(figure) {
   try {
     const plot = await draw(figure);
     plot.on("plotly_click", (click) => playClip(plot, click));
-  } catch {
-    figure.querySelector(".plot").textContent = "This figure could not be drawn. Reload the page.";
+  } catch (error) {
+    figure.querySelector(".plot").textContent = `This figure could not be drawn. ${error.message}`;
   }
 }
 

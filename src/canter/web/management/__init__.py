@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 def user_named(name: str) -> "User":
-    if user := get_user_model().objects.filter(username=name.strip().lower()).first():
+    model = get_user_model()
+    if user := model.objects.filter(username=model.normalize_username(name.strip())).first():
         return user
     raise InputError(f"There is no account named {name!r}. Sign up in the browser first.")

@@ -16,8 +16,9 @@ from django.db.models import F
 from canter.web import folders
 from canter.web.models import Job, State
 from canter.web.queue import status
-from canter.web.queue.process import Process
+from canter.web.queue.process import LOG, Process
 from canter.web.queue.worker import GRACE_SECONDS, PAUSE, STOP
+from canter.web.refusal import Refusal
 from canter.web.site import Site
 from canter.wording import abbreviate, duration
 
@@ -72,7 +73,7 @@ class Dispatcher:
             if job is None:  # deleted
                 process.end()
                 shutil.rmtree(process.job.directory, ignore_errors=True)
-            elif process.has_ended or process.seconds_unheeded > PATIENCE_SECONDS:
+            elif process.exit_code is not None or process.seconds_unheeded > PATIENCE_SECONDS:
                 self._conclude(process, job)
             else:
                 self._supervise(process, job)
@@ -95,13 +96,15 @@ class Dispatcher:
             return
         self._audited = time.monotonic()
         for process in self._processes:
-            size = folders.size(process.job)
+            size = folders.size(process.job.folder)
             Job.objects.filter(pk=process.job.pk).update(size=size)
             if size > folders.MAX_JOB_BYTES * process.job.seeds:
                 limit = abbreviate(folders.MAX_JOB_BYTES)
                 process.tell(STOP, f"It reached this server's limit of {limit}B for one run.")
-            elif shortage := folders.shortage(process.job.owner_id):
-                process.tell(STOP, shortage)
+            try:
+                folders.check_room(process.job.owner_id)
+            except Refusal as shortage:
+                process.tell(STOP, str(shortage))
 
     def _deal(self) -> None:
         queued = Job.objects.filter(state=State.QUEUED, owner__is_active=True)
@@ -112,7 +115,7 @@ class Dispatcher:
             if queued.filter(pk=job.pk, queued=job.queued).update(state=State.RUNNING):
                 self._served[job.owner_id] = time.monotonic()
                 self._processes.append(Process(job, self._site))
-        if waiting and not any(process.command for process in self._processes):
+        if waiting and not any(process.command == PAUSE for process in self._processes):
             self._make_room(min(waiting, key=self._rank))
 
     def _rank(self, job: Job) -> tuple[Any, ...]:
@@ -144,6 +147,9 @@ class Dispatcher:
         elif last.outcome or process.command or was_dismissed:
             change = {"state": State.QUEUED}
         else:
+            log.warning(
+                f"Job {job.id} died with code {process.exit_code}. See {job.directory / LOG}"
+            )
             change = _after_crash(job)
         _record(job, change | {"spent": F("spent") + process.age})
 
@@ -163,12 +169,13 @@ def _after_crash(job: Job) -> dict[str, Any]:
         return {"state": State.STOPPED}
     if not job.was_revived:
         return {"state": State.QUEUED, "was_revived": True}
-    note = "It was cut short twice, so it did not resume by itself again. What it saved is safe."
+    note = (
+        "It was cut short twice, so it did not resume by itself again. What it saved is safe. If "
+        "the server was not killed, the run may need more memory than there is."
+    )
     return {"state": State.INTERRUPTED, "note": note}
 
 
 def _record(job: Job, change: dict[str, Any]) -> None:
     Job.objects.filter(pk=job.pk).update(**folders.summary(job) | change)
-    if change["state"] == State.QUEUED:  # a stop may have come since the job was read
-        Job.objects.filter(pk=job.pk, must_stop=True).update(state=State.STOPPED)
-    log.info(f"Job {job.id}: {change['state']}.")
+    log.info(f"Job {job.id}: {change['state']}. {change.get('note', '')}".strip())

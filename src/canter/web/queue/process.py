@@ -1,20 +1,18 @@
 """A job's process, from the server's side."""
 
 import json
-import os
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from typing import IO, cast
 
+from canter.web import capped, orders
 from canter.web.models import Job
 from canter.web.queue import status
 from canter.web.queue.worker import STOP, Assignment
 from canter.web.site import Site
 
 LOG = "worker.log"
-_SECRETS = ("DATABASE_URL", "CANTER_MAIL_URL")
 
 
 class Process:
@@ -24,21 +22,13 @@ class Process:
         self.note = ""  # why the queue stopped it
         self._began = self._commanded = time.monotonic()
         job.directory.mkdir(parents=True, exist_ok=True)
-        (job.directory / status.FILE).unlink(missing_ok=True)
-        with (job.directory / LOG).open("wb") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "canter.web.queue.worker"],
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                cwd=job.directory,  # which an import may search, and which holds no code
-                env={name: value for name, value in os.environ.items() if name not in _SECRETS},
-                start_new_session=True,  # Ctrl-C is for the server, which then lets it save
-            )
+        status.clear(job.directory)
+        with (job.directory / LOG).open("ab") as log:
+            self._process = capped.spawn("canter.web.queue.worker", cwd=job.directory, output=log)
         self._input = cast(IO[bytes], self._process.stdin)
-        assignment = Assignment(
-            str(job.folder), job.task, job.seeds, job.given, site.workers, site.ray
-        )
+        task = orders.task_of(job.exhibit) if job.exhibit else job.task
+        ray = None if job.robot_id else site.ray  # the nodes do not have an upload's files
+        assignment = Assignment(str(job.folder), task, job.seeds, job.given, site.workers, ray)
         self._send(json.dumps(assignment))
 
     @property
@@ -50,8 +40,9 @@ class Process:
         return time.monotonic() - self._commanded if self.command else 0.0
 
     @property
-    def has_ended(self) -> bool:
-        return self._process.poll() is not None
+    def exit_code(self) -> int | None:
+        """Minus the signal, if one ended it."""
+        return self._process.poll()
 
     def tell(self, command: str, note: str = "") -> None:
         """A stop outranks a pause."""

@@ -19,8 +19,6 @@ class Status:
     speed: float = 0.0  # steps a second
     best_return: float | None = None
     starts: int = 0
-    # Of a study.
-    ended: int = 0
 
     warnings: list[str] = field(default_factory=list)
     outcome: str = ""  # finished, stopped, paused or failed; empty until the process ends well
@@ -40,3 +38,7 @@ def write(directory: Path, status: Status) -> None:
     with suppress(OSError):
         draft.write_text(json.dumps(asdict(status)))
         draft.replace(directory / FILE)
+
+
+def clear(directory: Path) -> None:
+    (directory / FILE).unlink(missing_ok=True)

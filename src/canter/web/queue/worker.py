@@ -49,8 +49,8 @@ class Worker(logging.Handler):
     def __init__(self, assignment: Assignment) -> None:
         super().__init__()
         self._job, self._path = assignment, Path(assignment.folder)
-        venue = {"workers": assignment.workers, "ray": assignment.ray}
-        self._to_begin = assignment.given | venue | {"out": self._path}
+        venue: dict[str, Any] = {"workers": assignment.workers, "ray": assignment.ray}
+        self._to_begin: dict[str, Any] = assignment.given | venue | {"out": self._path}
         self._to_resume = {stop: assignment.given.get(stop) for stop in STOPS} | venue
         self._status, self._reported_at = Status(), 0.0
         self._command = ""
@@ -72,7 +72,7 @@ class Worker(logging.Handler):
 
     def listen(self, commands: Iterator[str]) -> None:
         for self._command in commands:
-            if self._command == STOP and self._job.seeds > 1:
+            if self._job.seeds > 1:
                 break  # a study would hear of it only when a seed ends
         _thread.interrupt_main()
         time.sleep(GRACE_SECONDS)
@@ -107,9 +107,9 @@ class Worker(logging.Handler):
     def _study(self) -> bool:
         _, task, seeds, *_ = self._job
         if folder.is_study(self._path):
-            study = canter.resume_study(self._path, callback=self._ended, **self._to_resume)
+            study = canter.resume_study(self._path, **self._to_resume)
         else:
-            study = canter.study(task, seeds=seeds, callback=self._ended, **self._to_begin)
+            study = canter.study(task, seeds=seeds, **self._to_begin)
         if failures := [member.failure for member in study.members if member.failure]:
             raise RunError(f"{len(failures)} of its seeds failed. The first: {failures[0]}")
         return all(member.result for member in study.members)
@@ -125,13 +125,6 @@ class Worker(logging.Handler):
         if time.monotonic() > self._reported_at + REPORT_SECONDS:
             self._report()
         return self._command == STOP
-
-    def _ended(self, progress: "canter.StudyProgress") -> bool:
-        now = self._status
-        now.ended, now.fraction = progress.ended, progress.fraction
-        now.seconds_left = progress.remaining_seconds
-        self._report()
-        return bool(self._command)
 
     def _report(self) -> None:
         self._reported_at = time.monotonic()

@@ -17,17 +17,16 @@ on("keydown", ({ key }) => {
   }
 });
 
-function countTicks() {
-  const count = all("#ticked [name=id]:checked").length;
-  for (const button of all("[data-needs]")) button.disabled = count < button.dataset.needs;
-}
-on("change", ({ target }) => {
-  if (target.id === "tick-all") all("#ticked [name=id]").forEach((box) => (box.checked = target.checked));
-  if (target.id === "folder" && target.files.length) target.form.elements.name.value ||= target.files[0].webkitRelativePath.split("/")[0];
-  countTicks();
+on("click", ({ target }) => {
+  if (target.dataset.opens) {
+    document.getElementById(target.dataset.opens).showModal();
+    document.activeElement.select?.();
+  }
+  if ("closes" in target.dataset) target.closest("dialog").close();
 });
-on("htmx:afterSettle", countTicks);
-addEventListener("pageshow", countTicks);
+on("change", ({ target }) => {
+  if (target.id === "folder" && target.files.length) target.form.elements.name.value ||= target.files[0].webkitRelativePath.split("/")[0];
+});
 
 on("htmx:afterRequest", ({ detail: { xhr } }) => {
   if (xhr.status === 404) location.reload(); // what was being watched has been deleted

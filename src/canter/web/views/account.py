@@ -12,8 +12,8 @@ from django.urls import reverse_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from canter.web import folders, jobs
-from canter.web.models import ACTIVE, LONGEST_NAME, Token, User
+from canter.web import folders, jobs, names
+from canter.web.models import ACTIVE, Token, User
 from canter.web.views import SignedIn
 from canter.web.views.signing_in import PlainlyWorded, reset_link
 
@@ -21,17 +21,20 @@ MAX_TOKENS = 20
 
 
 class TokenForm(forms.Form):
-    name = forms.CharField(label="Name of a new token", max_length=LONGEST_NAME)
+    name = forms.CharField(label="Name of a new token", max_length=names.LONGEST)
 
 
 @never_cache
 def account(request: SignedIn) -> HttpResponse:
     tokens = Token.objects.filter(owner=request.user).order_by("created")
     form, secret = TokenForm(request.POST or None), ""
+    name = names.plain(request.POST.get("name", ""))
     if form.is_valid() and tokens.count() >= MAX_TOKENS:
         form.add_error("name", f"You have {MAX_TOKENS} tokens already. Revoke one first.")
+    if form.is_valid() and tokens.filter(name=name).exists():  # as when the page is reloaded
+        form.add_error("name", "You have a token of that name. Revoke it, or choose another name.")
     if form.is_valid():
-        form, secret = TokenForm(), Token.issue(request.user, jobs.plain(form.cleaned_data["name"]))
+        form, secret = TokenForm(), Token.issue(request.user, name)
     used = folders.stored_bytes(request.user.pk)
     context = {"form": form, "secret": secret, "tokens": tokens, "used": used}
     return render(request, "accounts/account.html", context)
@@ -52,7 +55,9 @@ class ChangePassword(SuccessMessageMixin, views.PasswordChangeView):  # type: ig
     form_class = ChangeForm
     template_name = "accounts/password.html"
     success_url = reverse_lazy("account")
-    success_message = "Your password is changed, and other browsers are signed out."
+    success_message = (
+        "Your password is changed, and other browsers are signed out. Tokens still work."
+    )
 
 
 def people(request: SignedIn) -> HttpResponse:
@@ -76,7 +81,7 @@ def administer(request: SignedIn, person: int) -> HttpResponse:
             user.save()
             for job in user.job_set.filter(state__in=ACTIVE):
                 jobs.stop(job)
-        case "remove" if not user.job_set.exists():
+        case "remove" if not (user.job_set.exists() or user.robot_set.exists()):
             user.delete()
         case "reset":
             link = reset_link(request, user)

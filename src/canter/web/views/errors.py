@@ -21,7 +21,9 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         )
     if isinstance(exception, TooManyFilesSent):
         return _page(request, 400, "Too many files", "Choose the folder of one run.")
-    return _page(request, 400, "Bad request", "The request was too large, or made no sense.")
+    return _page(
+        request, 400, "Bad request", "It made no sense, or was a form or JSON of over 256 KiB."
+    )
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
@@ -31,7 +33,10 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return _page(
-        request, 404, "Nothing here", "It may have been deleted, or be in another account."
+        request,
+        404,
+        "Nothing here",
+        "The address may be mistyped, or its run deleted or in another account.",
     )
 
 
@@ -58,4 +63,6 @@ def server_error(request: HttpRequest) -> HttpResponse:
 def _page(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": f"{title}. {advice}"}, status=status)
+    if request.headers.get("Accept") == "text/plain":  # for the place of a figure
+        return HttpResponse(advice, "text/plain; charset=utf-8", status)
     return render(request, "error.html", {"title": title, "advice": advice}, status=status)

@@ -1,5 +1,7 @@
 """The pages that explain: welcome, home, the toolkit and the environments."""
 
+from typing import Any
+
 from django.contrib.auth.decorators import login_not_required
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -9,6 +11,7 @@ from canter.jit import target
 from canter.tasks import gallery
 from canter.tasks.gallery import Family
 from canter.web import estimate, forms, jobs, orders, toolkit
+from canter.web.models import Robot
 from canter.web.views import SignedIn
 
 FIRST_ROBOTS = ("HalfCheetah", "Hopper", "Walker2d")
@@ -19,7 +22,7 @@ RECENT = 5
 def home(request: HttpRequest) -> HttpResponse:
     if not request.user.is_authenticated:
         return render(request, "welcome.html")
-    starters = [orders.check(name, {}) for name in FIRST_ROBOTS]
+    starters = [orders.check(gallery.exhibits()[name], {}) for name in FIRST_ROBOTS]
     context = {
         "starters": [(order.exhibit, estimate.seconds(order)) for order in starters],
         "jobs": jobs.search(request.user)[:RECENT],
@@ -39,7 +42,8 @@ def environments(request: SignedIn) -> HttpResponse:
     families = {family.name.lower(): family for family in Family}
     chosen = families.get(request.GET.get("family", ""))
     exhibits = [each for each in gallery.exhibits().values() if chosen in (None, each.family)]
-    context = {"exhibits": exhibits, "families": families, "chosen": chosen}
+    context: dict[str, Any] = {"exhibits": exhibits, "families": families, "chosen": chosen}
+    context["robots"] = Robot.objects.filter(owner=request.user).order_by("-created")
     return render(request, "environments.html", context)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from django.db.models import Q
 from django.http import FileResponse, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
@@ -15,9 +16,8 @@ from canter.analysis import Study
 from canter.analysis.contents import Contents
 from canter.errors import InputError
 from canter.runs import Run, layout
-from canter.web import downloads, folders, jobs, orders
-from canter.web.models import Job, State
-from canter.web.queue import status
+from canter.web import downloads, folders, jobs, seeds
+from canter.web.models import ACTIVE, Job, State
 from canter.web.subjects import Subject
 from canter.web.views import SignedIn
 
@@ -29,7 +29,7 @@ def page(request: SignedIn, id: str, seed: int | None = None) -> HttpResponse:
     context = {
         "subject": subject,
         "is_live": is_live,
-        "command": orders.command(job.task, job.given, job.seeds),
+        "command": subject.command,
         "chart": chart_tag(lambda name: subject.url("chart", name)),
         "contents": None,
         "downloads": {},
@@ -38,6 +38,8 @@ def page(request: SignedIn, id: str, seed: int | None = None) -> HttpResponse:
     }
     try:
         stored = {"downloads": downloads.offered(subject)}
+        if isinstance(subject.stored, Run) and not is_live:
+            folders.totals(subject.stored)  # so that damage is named here, and not in each figure
         if subject.stored and not is_live:
             stored |= _sections(subject, subject.contents())
         return render(request, "job.html", context | stored)
@@ -46,7 +48,7 @@ def page(request: SignedIn, id: str, seed: int | None = None) -> HttpResponse:
 
 
 def live(request: SignedIn, id: str) -> HttpResponse:
-    """Asked each second by each viewer, so it opens no checkpoint and builds no figure."""
+    """Asked each second by each viewer, so it builds no figure."""
     job = jobs.owned(request.user, id)
     if not job.is_active:
         return HttpResponseClientRefresh()
@@ -84,17 +86,21 @@ def chart_tag(address: Callable[[str], str]) -> Callable[[str], str]:
 
 
 def _progress(job: Job) -> dict[str, Any]:
-    diagnoses = []
-    if job.is_active:
-        with suppress(InputError):
-            diagnoses = [] if job.is_study else Run(job.folder).diagnoses
-    return {
+    stored, diagnoses = None, []
+    with suppress(InputError):  # the page itself names any damage
+        stored = folders.open_job(job)
+        diagnoses = stored.diagnoses if isinstance(stored, Run) else []
+    context = {
         "job": job,
-        "status": status.read(job.directory),
+        "status": folders.progress(job, stored),
         "stamp": folders.stamp(job),
         "diagnoses": diagnoses,
-        "others": job.state == State.QUEUED and Job.objects.filter(state=State.RUNNING).count(),
+        "seeds": seeds.of(stored) if isinstance(stored, Study) else [],
     }
+    if job.state == State.QUEUED:
+        others = Job.objects.filter(state__in=ACTIVE).exclude(pk=job.pk)
+        context["ahead"] = others.filter(Q(state=State.RUNNING) | Q(queued__lt=job.queued)).count()
+    return context
 
 
 def _sections(subject: Subject, contents: Contents) -> dict[str, Any]:

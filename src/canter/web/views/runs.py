@@ -14,7 +14,7 @@ from canter.analysis.figures.style import PALETTE
 from canter.runs import Run
 from canter.web import charts, folders, jobs
 from canter.web.models import Job
-from canter.web.orders import Refusal
+from canter.web.refusal import Refusal
 from canter.web.subjects import Subject
 from canter.web.views import SignedIn
 from canter.web.views.run import chart_tag
@@ -26,7 +26,7 @@ _COLUMNS = ("id", "name", "task", "seeds", "state", "score", "steps", "seconds",
 
 
 def listing(request: SignedIn) -> HttpResponse:
-    words, sort = request.GET.get("q", ""), request.GET.get("sort", "-created")
+    words, sort = request.GET.get("q", ""), request.GET.get("sort", jobs.NEWEST)
     pages = Paginator(jobs.search(request.user, words, sort), PAGE_SIZE)
     context = {"page": pages.get_page(request.GET.get("page")), "words": words, "sort": sort}
     return render(request, "runs.html", context)
@@ -38,10 +38,12 @@ def row(request: SignedIn, id: str) -> HttpResponse:
 
 
 def table(request: SignedIn) -> HttpResponse:
-    found = jobs.search(request.user, request.GET.get("q", ""), request.GET.get("sort", ""))
-    rows = [dict(zip(_COLUMNS, values, strict=True)) for values in found.values_list(*_COLUMNS)]
+    found = jobs.search(
+        request.user, request.GET.get("q", ""), request.GET.get("sort", jobs.NEWEST)
+    )
+    text = tables.to_csv(list(_COLUMNS), found.values_list(*_COLUMNS))
     headers = {"Content-Disposition": content_disposition_header(True, "runs.csv")}
-    return HttpResponse(tables.rows_to_csv(rows), "text/csv; charset=utf-8", headers=headers)
+    return HttpResponse(text, "text/csv; charset=utf-8", headers=headers)
 
 
 def compare(request: SignedIn) -> HttpResponse:

@@ -3,13 +3,18 @@
 import logging
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, ClassVar
 
 from django import forms
 from django.contrib import auth
 from django.contrib.auth import views
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import AuthenticationForm, SetPasswordForm, UserCreationForm
+from django.contrib.auth.forms import (
+    AuthenticationForm,
+    SetPasswordForm,
+    UserCreationForm,
+    UsernameField,
+)
 from django.contrib.auth.tokens import default_token_generator
 from django.contrib.messages.views import SuccessMessageMixin
 from django.core.exceptions import ValidationError
@@ -63,8 +68,9 @@ class NewPasswordForm(PlainlyWorded, SetPasswordForm):  # type: ignore[type-arg]
 
 
 class SignUpForm(PlainlyWorded, UserCreationForm):  # type: ignore[type-arg]
-    class Meta(UserCreationForm.Meta):
+    class Meta:
         model = User
+        field_classes: ClassVar = {"username": UsernameField}
         fields = ("username", "email")
 
     def __init__(self, *arguments: Any) -> None:
@@ -80,9 +86,10 @@ class SignInForm(AuthenticationForm):
         return str(User.normalize_username(self.cleaned_data["username"]))
 
     def get_invalid_login_error(self) -> ValidationError:
-        waiting = User.objects.filter(username=self.cleaned_data["username"], is_active=False)
-        if any(user.check_password(self.cleaned_data["password"]) for user in waiting):
-            return ValidationError("This account is waiting for an administrator's approval.")
+        for user in User.objects.filter(username=self.cleaned_data["username"], is_active=False):
+            if user.check_password(self.cleaned_data["password"]):
+                fate = "has been suspended by" if user.last_login else "is waiting for"
+                return ValidationError(f"This account {fate} an administrator.")
         return ValidationError("That name and password do not match.")
 
 

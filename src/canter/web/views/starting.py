@@ -6,21 +6,23 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from canter.settings.model import STOPS
+from canter.settings.model import BUDGETS, STOPS
 from canter.tasks import gallery
-from canter.web import estimate, imports, jobs, orders
+from canter.web import catalogue, estimate, imports, jobs, names, orders
 from canter.web.forms import TUNED, OrderForm, StopsForm
-from canter.web.models import LONGEST_NAME, State
-from canter.web.orders import Refusal
+from canter.web.models import State
+from canter.web.refusal import Refusal
 from canter.web.views import SignedIn
 from canter.wording import abbreviate, spell
+
+FOR_ANY_TASK = ("name", *BUDGETS, "seed", "seeds", "videos", "score_episodes")
 
 
 def new(request: SignedIn) -> HttpResponse:
     if request.method != "POST":
-        exhibit = orders.find(request.GET.get("task") or next(iter(gallery.exhibits())))
-        return _form_page(request, OrderForm.starting_from(exhibit, {}))
-    form = OrderForm(orders.find(request.POST.get("task", "")), request.POST)
+        task = request.GET.get("task") or next(iter(gallery.exhibits()))
+        return _form_page(request, OrderForm.starting_from(catalogue.find(request.user, task), {}))
+    form = OrderForm(catalogue.find(request.user, request.POST.get("task", "")), request.POST)
     if form.order:
         try:
             return redirect(jobs.submit(request.user, form.order, form.cleaned_data["name"]))
@@ -31,18 +33,22 @@ def new(request: SignedIn) -> HttpResponse:
 
 @require_POST
 def preview(request: SignedIn) -> HttpResponse:
-    """As the user types. A new variant brings its own tuning."""
-    exhibit = orders.find(request.POST.get("task", ""))
-    if request.htmx.trigger_name == "variant":
-        kept = {k: v for k, v in request.POST.items() if k not in (*TUNED, "env_args")}
-        return _form_page(request, OrderForm.starting_from(exhibit, kept))
-    return render(request, "new_preview.html", _context(OrderForm(exhibit, request.POST)))
+    """As the user types. Another task or variant brings its own preset."""
+    exhibit, typed = catalogue.find(request.user, request.POST.get("task", "")), request.POST.dict()
+    match request.htmx.trigger_name:
+        case "task":
+            kept = {name: typed[name] for name in FOR_ANY_TASK if name in typed}
+        case "variant":
+            kept = {k: v for k, v in typed.items() if k not in (*TUNED, "preset_top", "env_args")}
+        case _:
+            return render(request, "new_preview.html", _context(OrderForm(exhibit, request.POST)))
+    return _form_page(request, OrderForm.starting_from(exhibit, kept))
 
 
 def clone(request: SignedIn, id: str) -> HttpResponse:
     job = jobs.owned(request.user, id)
-    values = job.given | {"seeds": job.seeds, "name": f"{job.name} again"[:LONGEST_NAME]}
-    return _form_page(request, OrderForm.starting_from(orders.find(job.task), values))
+    values = job.given | {"seeds": job.seeds, "name": names.checked("", f"{job.name} again")}
+    return _form_page(request, OrderForm.starting_from(jobs.trainable(job), values))
 
 
 def resume(request: SignedIn, id: str) -> HttpResponse:
@@ -65,17 +71,16 @@ def upload(request: SignedIn) -> HttpResponse:
     problem = ""
     if request.method == "POST":
         try:
-            name = request.POST.get("name", "")
-            return redirect(
-                imports.from_uploads(request.user, request.FILES.getlist("files"), name)
-            )
+            files, name = request.FILES.getlist("files"), request.POST.get("name", "")
+            return redirect(imports.from_uploads(request.user, files, name))
         except Refusal as refusal:
             problem = str(refusal)
     return render(request, "import.html", {"problem": problem}, status=422 if problem else 200)
 
 
 def _form_page(request: SignedIn, form: OrderForm, status: int = 200) -> HttpResponse:
-    return render(request, "new.html", _context(form), status=status)
+    context = _context(form) | {"exhibits": catalogue.offered(request.user)}
+    return render(request, "new.html", context, status=status)
 
 
 def _context(form: OrderForm) -> dict[str, Any]:
@@ -84,7 +89,6 @@ def _context(form: OrderForm) -> dict[str, Any]:
         "form": form,
         "order": order,
         "exhibit": form.exhibit,
-        "exhibits": gallery.exhibits().values(),
         "seconds": order and estimate.seconds(order),
-        "command": order and orders.command(order.exhibit.id, order.given, order.seeds),
+        "command": order and orders.command(order.exhibit, order.given, order.seeds),
     }

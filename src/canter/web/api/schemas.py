@@ -2,15 +2,32 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pydantic
+from django.http import HttpRequest
 from ninja import Schema
 
 from canter.runs.documents import Diagnosis, Result
 from canter.settings.model import STOPS
-from canter.web.models import State
+from canter.web import jobs
+from canter.web.models import State, User
 from canter.web.orders import LIMITS, MAX_SEEDS, OFFERED
+
+
+class Caller(HttpRequest):
+    """For type annotations."""
+
+    auth: User
+
+
+class Problem(Schema):
+    detail: str
+    problems: dict[str, str] = pydantic.Field({}, description="by field")
+
+
+def gives(schema: Any, code: int = 200) -> dict[Any, Any]:
+    return {code: schema, frozenset({400, 401, 404, 409, 422, 429}): Problem}
 
 
 class Strict(Schema):
@@ -34,9 +51,7 @@ class _NewRun(Strict):
     task: str = pydantic.Field(description="an id from /api/environments", examples=["Hopper-v5"])
     name: str = ""
     seeds: int = pydantic.Field(1, ge=1, le=MAX_SEEDS, description="more than one makes a study")
-    env_args: dict[str, Annotated[float, pydantic.SkipValidation]] = pydantic.Field(
-        {}, description="any of the environment's reward_weights"
-    )
+    env_args: dict[str, Any] = pydantic.Field({}, description="any of the environment's")
 
 
 NewRun = pydantic.create_model("NewRun", __base__=_NewRun, **_settings(OFFERED))
@@ -45,11 +60,6 @@ Stops = pydantic.create_model("Stops", __base__=Strict, **_settings(STOPS))
 
 class Renaming(Strict):
     name: str
-
-
-class Problem(Schema):
-    detail: str
-    problems: dict[str, str] = pydantic.Field({}, description="by field")
 
 
 class Environment(Schema):
@@ -61,8 +71,27 @@ class Environment(Schema):
     inputs: list[str]
     outputs: list[str]
     threshold: float | None
-    reward_weights: dict[str, float]
+    env_args: dict[str, Any] = pydantic.Field(description="with their defaults")
     missing_extra: str | None
+
+
+class RobotDetail(Schema):
+    id: str
+    name: str
+    created: datetime
+    state: Literal["checking", "ready", "failed"]
+    task: str | None = pydantic.Field(description="to start a run with, once it is ready")
+    failure: str
+    candidates: list[str] = pydantic.Field([], description="for `model`, if there are several")
+    changes: list[str] = pydantic.Field([], description="that were made to the model")
+    check: dict[str, Any] | None = None
+
+
+class RunQuery(Schema):
+    q: str = pydantic.Field("", description="words in names, tasks and states")
+    sort: str = pydantic.Field(jobs.NEWEST, json_schema_extra={"enum": [*jobs.SORTS]})
+    limit: int = pydantic.Field(100, ge=1, le=1000)
+    offset: int = pydantic.Field(0, ge=0, le=jobs.MAX_STORED)
 
 
 class RunSummary(Schema):
@@ -76,6 +105,11 @@ class RunSummary(Schema):
     score: float | None = pydantic.Field(description="of a study, the median")
     steps: int
     seconds: float = pydantic.Field(description="of search")
+
+
+class RunList(Schema):
+    items: list[RunSummary]
+    count: int
 
 
 class Progress(Schema):

@@ -1,0 +1,84 @@
+"""Work that loads a user's model, as a process of its own: `capped` runs and watches it.
+
+Its arguments and its answer are JSON, since a model may be made to corrupt the process.
+"""
+
+import faulthandler
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from canter.errors import CanterError, InputError
+from canter.web.robots.uploads import MODELS
+from canter.wording import abbreviate
+
+MAX_TASK_BYTES = 64_000_000  # each run keeps a copy
+MOST_CANDIDATES = 100
+
+
+def inspect(upload: str, chosen: str, task: str, picture: str) -> dict[str, Any]:
+    """Write a task file for the upload's model, and check it."""
+    from canter.robots import check_task, new_task
+    from canter.tasks.labels import labelled_spaces
+    from canter.tasks.stock import TaskSpec, make_env
+
+    folder, home = Path(upload), Path(task).parent
+    candidates = _candidates(folder)
+    named = [path for path in candidates if f"/{path.lower()}".endswith(f"/{chosen.lower()}")]
+    if len(models := named if chosen else candidates) != 1:
+        return {"failure": "It holds several models. Choose one.", "candidates": candidates}
+    try:
+        changes = new_task(folder / models[0], task, confine=folder)
+        if (size := sum(path.stat().st_size for path in home.rglob("*"))) > MAX_TASK_BYTES:
+            raise InputError(
+                f"With its meshes the model has {abbreviate(size)}B, and this server trains on "
+                f"{abbreviate(MAX_TASK_BYTES)}B at most. Use coarser meshes."
+            )
+        check = check_task(task, picture=picture, confine=home, workers=1)
+    except CanterError as error:
+        return {"failure": str(error), "candidates": candidates if candidates[1:] else []}
+    with make_env(spec := TaskSpec(task)) as env:
+        spaces = labelled_spaces(spec, env).to_json()
+    return {"changes": changes, "check": asdict(check) | {"picture": None}, "spaces": spaces}
+
+
+def export(run: str, format: str, open_task: str, out: str) -> dict[str, Any]:
+    from canter.export import export_policy
+
+    export_policy(run, format=format, out=out, open_task=open_task)
+    return {}
+
+
+def _candidates(folder: Path) -> list[str]:
+    """The models that are not just parts of others, or else every file that might be one."""
+    from canter.tasks.taskfile import markup
+
+    files = sorted(path for path in folder.rglob("*") if path.suffix.lower() in MODELS)
+    models, parts = [], set[str]()
+    for path in filter(Path.is_file, files):
+        try:
+            root = markup.parse(path.read_bytes(), path.name)
+        except InputError:
+            continue
+        models += [path] * (root.tag in ("mujoco", "robot"))
+        used = (each.get("file", "") for each in root.iter() if each.tag in ("include", "model"))
+        parts |= {name.replace("\\", "/").rpartition("/")[2].lower() for name in used}
+    whole = [path for path in models if path.name.lower() not in parts] or models or files
+    return [path.relative_to(folder).as_posix() for path in whole[:MOST_CANDIDATES]]
+
+
+def main() -> None:
+    name, arguments, answer, seconds = json.loads(sys.argv[1])
+    faulthandler.dump_traceback_later(seconds, exit=True)  # in case the server has died
+    errands: dict[str, Any] = {"inspect": inspect, "export": export}
+    try:
+        outcome = errands[name](**arguments)
+    except CanterError as error:
+        outcome = {"failure": str(error)}
+    Path(answer).write_text(json.dumps(outcome))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""A robot that has passed its check, as an entry of its owner's catalogue."""
+
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from canter.spaces import Spaces
+from canter.tasks.gallery import Exhibit, Family
+from canter.tasks.taskfile.bundle import read_task
+from canter.tasks.taskfile.schema import TaskFile
+from canter.wording import counted
+
+PREFIX = "robot-"
+OUTCOME, PICTURE, UPLOAD, TASK = "outcome.json", "picture.png", "upload", "task"
+FINISHING_SECONDS = 25.0  # of one core, for a quadruped
+
+
+@dataclass(frozen=True)
+class OwnRobot(Exhibit):
+    task_file: Path
+    file: TaskFile
+    engine: str
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.engine == "lanes"
+
+    @property
+    def robot_id(self) -> str:
+        return self.id.removeprefix(PREFIX)
+
+
+def outcome(directory: Path) -> dict[str, Any] | None:
+    """What its check found. None while that is under way."""
+    try:
+        return dict(json.loads((directory / OUTCOME).read_bytes()))
+    except FileNotFoundError:
+        return None
+
+
+@lru_cache(maxsize=256)
+def of(directory: Path) -> OwnRobot:
+    """Nothing of it changes once it has passed. Before that, this raises LookupError."""
+    found = outcome(directory) or {}
+    check = found["check"]
+    file = read_task(path := directory / TASK / check["task"])
+    motors = counted(len(check["interface"]["outputs"]), "motor")
+    return OwnRobot(
+        name=PREFIX + directory.name,
+        id=PREFIX + directory.name,
+        title=found["title"],
+        family=Family.MUJOCO,
+        extra=None,
+        summary=f"Your own robot, of {check['mass']:.3g} kg, with {motors}.",
+        reward="The goal, less the costs that you weigh.",
+        spaces=Spaces.from_json(found["spaces"]),
+        episode_length=file.steps,
+        steps_per_second=check["steps_per_second"],
+        finishing_seconds=FINISHING_SECONDS,
+        task_file=path,
+        file=file,
+        engine=check["engine"],
+    )
