@@ -62,6 +62,16 @@ def test_a_studys_page_leads_to_each_seed(owner, study, studied):
     assert study.score == pytest.approx(studied.groups[0].median.value)
 
 
+@pytest.mark.parametrize("state", ["running", "stopped"])
+def test_an_unfinished_study_shows_every_seeds_curve(owner, study, state):
+    next(study.folder.glob("*/seed-1/result.json")).unlink()
+    Job.objects.update(state=state)
+    page = owner.get(f"/runs/{study.id}/")
+    curves = plotly.io.from_json(owner.get(addresses(page)[0]).text)
+    assert {trace.name for trace in curves.data} == {"seed 0", "seed 1"}
+    assert ("have not finished" in page.text) == (state == "stopped")
+
+
 @pytest.mark.parametrize("seeds", [1, 2])
 @pytest.mark.parametrize("state", ["queued", "running", "stopped", "failed"])
 def test_a_job_that_has_not_begun_has_a_page(owner, state, seeds):

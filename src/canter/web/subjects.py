@@ -9,8 +9,9 @@ from django.urls import reverse
 
 from canter.analysis import Study, contents
 from canter.analysis.contents import Contents
+from canter.analysis.figures.style import PALETTE
 from canter.runs import Run
-from canter.web import charts, folders, jobs, orders, stamps
+from canter.web import charts, folders, jobs, orders, seeds, stamps
 from canter.web.models import Job, User
 
 
@@ -52,6 +53,8 @@ class Subject:
     def chart(self, name: str) -> HttpResponse:
         if self.seed is not None and self.stored:
             stamp = stamps.of_run(self.stored.path)
+        elif name.startswith("curve-") and self.job.is_study:
+            return self._curves_so_far(name)
         else:
             stamp = folders.stamp(self.job)
         if stamp == stamps.EMPTY:
@@ -61,3 +64,15 @@ class Subject:
     def url(self, route: str, name: str | None = None) -> str:
         arguments = {"id": self.job.id, "seed": self.seed, "name": name}
         return reverse(route, kwargs={k: v for k, v in arguments.items() if v is not None})
+
+    def _curves_so_far(self, name: str) -> HttpResponse:
+        """A study's own figures wait for its seeds to finish. This has the latest to begin."""
+        each = seeds.of(self.stored) if isinstance(self.stored, Study) else []
+        if not (shown := tuple(seed for seed in each if seed.has_begun)[-len(PALETTE) :]):
+            return charts.awaited()
+
+        def compared() -> Contents:
+            runs = (folders.open_member(self.job, s.number, f"seed {s.number}") for s in shown)
+            return contents.of_comparison([run for run in runs if run])
+
+        return charts.respond(name, (self.job.id, shown), compared)
