@@ -5,7 +5,9 @@ Its arguments and its answer are JSON, since a model may be made to corrupt the 
 
 import faulthandler
 import json
+import os
 import sys
+import threading
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -71,7 +73,9 @@ def _candidates(folder: Path) -> list[str]:
 
 def main() -> None:
     name, arguments, answer, seconds = json.loads(sys.argv[1])
-    faulthandler.dump_traceback_later(seconds, exit=True)  # in case the server has died
+    # If the server dies, its pipe closes. The timer ends even a load that holds the GIL.
+    threading.Thread(target=lambda: os.read(0, 1) or os._exit(1), daemon=True).start()
+    faulthandler.dump_traceback_later(seconds, exit=True)
     errands: dict[str, Any] = {"inspect": inspect, "export": export}
     try:
         outcome = errands[name](**arguments)
