@@ -3,24 +3,28 @@
     uv run benchmarks/custom_robots.py walk [ROBOT...] [--seeds N]
     uv run benchmarks/custom_robots.py speed [ROBOT...]
 
-The machine's speed drifts, so each round of `speed` measures everyone in turn, and ratios are taken
-within a round. Its table gives medians over the rounds.
+The machine's speed drifts, so `speed` measures ours and MuJoCo's in turn, and gives medians of
+the ratios within each pair.
 """
 
 import argparse
 import statistics
 import tempfile
+import time
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 import peers
-from mujoco.batch import Batch
-from speed import medians, print_table, training_speed
+from mujoco.batch import Batch as Simulations
+from speed import training_speed
 
 import canter
-from canter.tasks.stock import make_env
+from canter.engines.base import Batch, Engine
+from canter.engines.mujoco import MujocoEngine
+from canter.tasks.stock import TaskSpec, make_env
+from canter.tasks.taskfile.task import Robot
 
 MODELS = {
     "a1": files("pybullet_data") / "a1/a1.urdf",
@@ -45,7 +49,7 @@ def watch(run: canter.Run, seed: int) -> tuple[float, bool]:
     return distance / robot.task.file.episode.seconds, fell
 
 
-def walk(task: Path, seeds: int, threads: int) -> str:
+def walk(task: Path, seeds: int, threads: int) -> None:
     runs = [
         canter.train(task, out=task.with_suffix(f".{seed}"), seed=seed, videos=0, workers=threads)
         for seed in range(seeds)
@@ -60,13 +64,12 @@ def walk(task: Path, seeds: int, threads: int) -> str:
         f"{min(speeds):.2f}",
         f"{sum(falls)} of {len(falls)}",
     ]
-    return f"| {task.stem} | {' | '.join(cells)} |"
+    print(f"| {task.stem} | {' | '.join(cells)} |", flush=True)
 
 
-def bare_speed(task: Path, threads: int, seconds: float) -> float:
+def bare_speed(robot: Robot, count: int, threads: int, seconds: float) -> float:
     """`mujoco.batch` only stepping the robot on its feet: no policy, task or randomising."""
-    robot = canter.make_env(task).unwrapped.task
-    batch, motors = Batch(robot.model, peers.ENVIRONMENTS, threads), robot.rig.motors
+    batch, motors = Simulations(robot.model, count, threads), robot.rig.motors
     batch.qpos = robot.rig.qpos
     actions = np.random.default_rng(0).uniform(-GENTLE, GENTLE, (50, *batch.ctrl.shape))
 
@@ -77,13 +80,30 @@ def bare_speed(task: Path, threads: int, seconds: float) -> float:
     return peers.steps_per_second(step, motors.offset + motors.scale * actions, seconds)
 
 
-def speed_round(task: Path, threads: int, seconds: float, seed: int) -> dict[str, float]:
-    training = partial(training_speed, str(task), threads, seconds, seed)
-    lanes, before = training(engine="lanes"), bare_speed(task, threads, seconds / 2)
-    batched, after = training(engine="mujoco"), bare_speed(task, threads, seconds / 2)
-    bare = (before + after) / 2
-    speeds = {"mujoco.batch": bare, "mujoco engine": batched, "lanes": lanes}
-    return speeds | {"mujoco engine / bare": batched / bare, "lanes / bare": lanes / bare}
+def engine_speed(engine: Engine, count: int) -> float:
+    """Whole episodes with policies, rewards and randomising, as a young search plays them."""
+    inputs, outputs = engine.spaces.inputs, engine.spaces.outputs
+    weights = np.random.default_rng(0).normal(0, 0.01, (count, inputs * outputs))
+    seeds = np.arange(count, dtype=np.uint64)
+    began = time.perf_counter()
+    played = engine.play(Batch(weights, np.zeros(inputs), np.ones(inputs), seeds, 100))
+    return played.lengths.sum() / (time.perf_counter() - began)
+
+
+def speed(task: Path, rounds: int, threads: int) -> None:
+    robot, engine = canter.make_env(task).unwrapped.task, MujocoEngine(TaskSpec(str(task)), threads)
+    contenders = {
+        f"mujoco engine, {count} episodes": (partial(engine_speed, engine, count), count, 3)
+        for count in (128, 256, 512)
+    }
+    for name, seconds in [("mujoco", 10), ("lanes", 4)]:
+        loop = partial(training_speed, str(task), threads, seconds, 0, engine=name)
+        contenders[f"Training on {name}"] = (loop, peers.ENVIRONMENTS, 1)
+    print(f"| {task.stem} | Steps/s | mujoco.batch | Ratio |")
+    for name, (measure, count, repeats) in contenders.items():
+        pairs = [(measure(), bare_speed(robot, count, threads, 1)) for _ in range(rounds * repeats)]
+        ours, bare, ratio = np.median([(a, b, a / b) for a, b in pairs], axis=0)
+        print(f"| {name} | {ours:,.0f} | {bare:,.0f} | {ratio:.2f} |", flush=True)
 
 
 def main() -> None:
@@ -92,23 +112,14 @@ def main() -> None:
     parser.add_argument("robots", nargs="*", default=["a1"], metavar="|".join(MODELS))
     parser.add_argument("--seeds", type=int, default=5, help="or rounds")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--seconds", type=float, default=8, help="of training in each round")
     args = parser.parse_args()
 
+    if args.what == "walk":
+        print("| Robot | Engine | Search | Goal, m/s | Median | Slowest | Falls |")
     with tempfile.TemporaryDirectory() as folder:
-        tasks = [Path(folder, f"{name}.toml") for name in args.robots]
-        for task in tasks:
-            canter.new_task(MODELS[task.stem], task)
-        if args.what == "walk":
-            print("| Robot | Engine | Search | Goal, m/s | Median | Slowest | Falls |")
-            for task in tasks:
-                print(walk(task, args.seeds, args.threads), flush=True)
-            return
-        rounds = [(args.threads, args.seconds, seed) for seed in range(args.seeds)]
-        rows = {task.stem: medians([speed_round(task, *r) for r in rounds]) for task in tasks}
-    columns = list(rows[args.robots[0]])
-    print_table(rows, [name for name in columns if "/" not in name], "{:,.0f}")
-    print_table(rows, [name for name in columns if "/" in name], "{:.2f}x")
+        for name in args.robots:
+            canter.new_task(MODELS[name], task := Path(folder, f"{name}.toml"))
+            (walk if args.what == "walk" else speed)(task, args.seeds, args.threads)
 
 
 if __name__ == "__main__":

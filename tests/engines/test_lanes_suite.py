@@ -16,7 +16,7 @@ from canter.engines.gymnasium.player import Player
 from canter.engines.lanes import LanesEngine
 from canter.engines.lanes.builder import Builder
 from canter.engines.lanes.starts import Starts
-from canter.engines.lanes.threads import Threads
+from canter.engines.threads import Threads
 from canter.tasks.stock import TaskSpec
 
 MAIN_TASKS = ["cartpole-swingup", "cheetah-run", "walker-walk"]

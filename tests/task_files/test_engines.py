@@ -10,12 +10,12 @@ from own_robots import ENDLESS, ROVER, Branching, Lift, rover_in
 from robots import converged
 
 import canter
-from canter.engines import mujoco as mujoco_engine
 from canter.engines.base import Batch
 from canter.engines.choose import Choice, open_engine
 from canter.engines.gymnasium import GymnasiumEngine
 from canter.engines.lanes import LanesEngine
 from canter.engines.mujoco import MujocoEngine
+from canter.engines.mujoco import engine as mujoco_engine
 from canter.errors import UnsupportedError
 from canter.network import LINEAR, Network
 from canter.physics.variation import Variation
@@ -77,6 +77,7 @@ def test_an_episode_depends_on_its_own_policy_and_seed_alone(kind, monkeypatch):
     batch = batch_for(one, length=50)
     whole = one.play(batch)
     monkeypatch.setattr(mujoco_engine, "MOST_AT_ONCE", 5)
+    monkeypatch.setattr(mujoco_engine, "FEWEST_TO_SHARE", 2)
     several = kind(SPEC, 3)
     assert_alike(several.play(batch), whole, 0)
     for rows, share in batch.deal(24)[::5]:

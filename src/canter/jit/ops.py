@@ -3,14 +3,23 @@
 import functools
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
+from numpy.typing import NDArray
 
 from canter.jit.graph import Kind, Scalar, Value, current, node
 
 Function = Callable[..., Scalar]
+
+
+def _holds_traced(x: Scalar) -> bool:
+    return isinstance(x, Value) or (isinstance(x, np.ndarray) and x.dtype.hasobject)
+
+
+def _is_numeric_array(x: object) -> TypeGuard[NDArray[Any]]:
+    return isinstance(x, np.ndarray) and not x.dtype.hasobject
 
 
 def _traced(numeric: Function) -> Callable[[Function], Function]:
@@ -19,12 +28,11 @@ def _traced(numeric: Function) -> Callable[[Function], Function]:
     def decorate(traced: Function) -> Function:
         @functools.wraps(traced)
         def function(*args: Any) -> Scalar:
+            if not any(map(_holds_traced, args)):
+                return np.asarray(numeric(*args))[()]
             if any(isinstance(arg, np.ndarray) and arg.ndim for arg in args):
-                if any(np.asarray(arg).dtype == object for arg in args):
-                    return np.frompyfunc(function, len(args), 1)(*args)
-            elif any(isinstance(arg, Value) for arg in args):
-                return traced(*args)
-            return np.asarray(numeric(*args))[()]
+                return np.frompyfunc(function, len(args), 1)(*args)
+            return traced(*args)
 
         return function
 
@@ -40,11 +48,13 @@ def where(condition: Scalar, if_true: Scalar, if_false: Scalar) -> Scalar:
     return node("select", Kind.REAL, condition, if_true, if_false)
 
 
+@_traced(np.minimum)
 def minimum(x: Scalar, bound: Scalar) -> Scalar:
     """NaN if x is NaN."""
     return x if _is(bound, math.inf) else where(less(bound, x), bound, x)
 
 
+@_traced(np.maximum)
 def maximum(x: Scalar, bound: Scalar) -> Scalar:
     """NaN if x is NaN."""
     return x if _is(bound, -math.inf) else where(less(x, bound), bound, x)
@@ -77,8 +87,15 @@ def any_of(masks: Iterable[Scalar]) -> Scalar:
     return functools.reduce(lambda a, b: a | b, masks, False)
 
 
+def total(values: Iterable[Scalar], start: Scalar = 0.0) -> Scalar:
+    """Over the first axis, in order. NumPy's sum rounds differently for one episode than many."""
+    if _is_numeric_array(values) and len(values):
+        return start + np.add.accumulate(values)[-1]
+    return sum(values, start)
+
+
 def sum_of_squares(values: Iterable[Scalar]) -> Scalar:
-    return sum((x * x for x in values), 0.0)
+    return total(values * values if _is_numeric_array(values) else (x * x for x in values))
 
 
 @_traced(np.sqrt)
@@ -145,10 +162,10 @@ _TURN = tuple(
 
 def _even_series(x: Scalar, series: tuple[float, ...], reach: float) -> Scalar:
     """The sum of series[k] * x^2k, for |x| <= reach."""
-    total = 0.0
+    result = 0.0
     for coefficient in reversed(_economize(series, reach * reach, current().dtype)):
-        total = total * (x * x) + coefficient
-    return total
+        result = result * (x * x) + coefficient
+    return result
 
 
 @functools.cache

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-import mujoco
 import numpy as np
 
 from canter.tasks.env import TaskEnv
+from canter.tasks.readings import INSTABILITIES
 from canter.tasks.taskfile.task import Robot
 
 SECONDS = 3.0
@@ -14,7 +14,6 @@ MOST_STEPS = 500
 SHAKEN_EPISODES = 5
 # A robot that is left alone has fallen if it sinks or tilts this far, whatever ends its episodes.
 LOWEST_SHARE, STEEPEST_TILT = 0.5, math.pi / 4
-_UNSTABLE = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADQACC) + 1)
 
 
 @dataclass(frozen=True)
@@ -72,4 +71,4 @@ def _steps(robot: Robot) -> int:
 
 
 def _has_blown_up(env: TaskEnv) -> bool:
-    return bool(env.data.warning.number[_UNSTABLE].any())
+    return bool(env.data.warning.number[INSTABILITIES].any())

@@ -60,11 +60,12 @@ def from_sizes(spaces: Spaces, network: Network, is_compiled: bool) -> Preset:
 def for_robot(spaces: Spaces, is_compiled: bool) -> Preset:
     """For a task file. Its actions run from -1 to 1, and small ones already move a stiff servo."""
     noise = float(f"{0.12 / math.sqrt(spaces.inputs):.2g}")
-    shared = Tuning(float(f"{0.6 * noise:.2g}"), noise, 32, 8, first_length=100, bias=True)
+    shared = Tuning(
+        float(f"{0.6 * noise:.2g}"), noise, 64, 16, final_top=32, first_length=100, bias=True
+    )
     if not is_compiled:
-        return Preset(replace(shared, final_top=16, warmup=1000), steps=3_000_000)
-    race = replace(shared, directions=64, top=16, final_top=32, starts=4, heat=25)
-    return Preset(replace(race, warmup=200, decay=150), steps=30_000_000)
+        return Preset(replace(shared, warmup=2000), steps=4_000_000)
+    return Preset(replace(shared, starts=4, heat=25, warmup=200, decay=150), steps=30_000_000)
 
 
 _BEYOND_STANDING = 1200  # a PyBullet walker earns up to 1000 without moving

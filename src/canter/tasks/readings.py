@@ -19,6 +19,11 @@ FIELDS = (
 # mj_step leaves these out, unless a sensor needs them.
 ON_DEMAND = {"cfrc_ext": mujoco.mj_rnePostConstraint, "subtree_linvel": mujoco.mj_subtreeVel}
 
+# Among MuJoCo's warnings: it has found the state unstable, and silently reset it.
+INSTABILITIES = slice(
+    int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADQACC) + 1
+)
+
 
 class Readings:
     """`fetch` gives a field of MjData, with any episodes along its last axis."""

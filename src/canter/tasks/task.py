@@ -24,7 +24,7 @@ UNSTABLE = 1e8
 class Step(NamedTuple):
     """What a task makes of one step of the physics."""
 
-    observation: list[Scalar]
+    observation: list[Scalar] | Vector
     reward: Scalar  # zero if the step diverged
     terminated: Scalar
     diverged: Scalar
@@ -102,10 +102,11 @@ class Task:
         """Every engine calls this after stepping the physics."""
         progress, memory = self.progress(data), self.remember(data, action)
         speed = (progress - earlier_progress) / self.period
-        observation = list(self.observe(data.remembering(memory) if len(memory) else data))
+        seen = self.observe(data.remembering(memory) if len(memory) else data)
+        observation = seen if isinstance(seen, np.ndarray) else list(seen)
         reward = self.reward(data, action, speed)
-        stable = ops.sum_of_squares([*data.qpos, *data.qvel]) < UNSTABLE**2
-        sound = stable & (abs(sum(observation, reward)) < math.inf)
+        stable = ops.sum_of_squares(np.concatenate([data.qpos, data.qvel])) < UNSTABLE**2
+        sound = stable & (abs(ops.total(observation, reward)) < math.inf)
         reward, diverged = ops.where(sound, reward, 0.0), ops.logical_not(sound)
         return Step(observation, reward, self.terminated(data), diverged, progress, memory)
 

@@ -114,11 +114,12 @@ def _instability_check(env: Env) -> Callable[[], bool]:
     """MuJoCo resets an unstable simulation and carries on. Only its warning counters tell."""
     import mujoco
 
+    from canter.tasks.readings import INSTABILITIES
+
     data = getattr(env.unwrapped, "data", None)
     if not isinstance(data, mujoco.MjData):
         return lambda: False
-    kinds = mujoco.mjtWarning
-    counters = data.warning.number[int(kinds.mjWARN_BADQPOS) : int(kinds.mjWARN_BADQACC) + 1]
+    counters = data.warning.number[INSTABILITIES]
     at_reset = counters.tolist()
     return lambda: bool(counters.tolist() != at_reset)
 

@@ -10,7 +10,7 @@ from canter.engines.lanes import episodes_kernel, referee
 from canter.engines.lanes.builder import Builder
 from canter.engines.lanes.episodes_kernel import Arrays, EpisodesKernel
 from canter.engines.lanes.starts import Starts
-from canter.engines.lanes.threads import Threads
+from canter.engines.threads import Threads
 from canter.jit.kernel import Compiled, Kernel
 from canter.network import LINEAR, Network
 from canter.physics.variation import NOMINAL

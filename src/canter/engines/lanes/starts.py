@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from canter.engines.lanes import referee
 from canter.engines.lanes.builder import Builder
 from canter.engines.lanes.environment import Environment
-from canter.engines.lanes.threads import Threads
+from canter.engines.threads import Threads
 from canter.jit import flow
 from canter.jit.graph import current
 from canter.jit.kernel import Compiled, Kernel

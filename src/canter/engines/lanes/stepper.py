@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from canter.engines.lanes import referee, step_kernel
 from canter.engines.lanes.builder import Builder
 from canter.engines.lanes.step_kernel import Arrays, trace_step
-from canter.engines.lanes.threads import Threads
+from canter.engines.threads import Threads
 from canter.jit.kernel import Compiled, Kernel
 
 # Waking a thread takes about as long as running this many bytes of kernel code for each substep.

@@ -38,6 +38,11 @@ class Moment:
     def place_of(self, spot: Spot) -> Vector:
         return np.asarray(getattr(self.data, spot[0])[spot[1]])
 
+    @staticmethod
+    def _along(row: Vector, direction: NDArray[np.float64]) -> Scalar:
+        """The direction is usually an axis, whose zeros would cost NumPy as much as any number."""
+        return sum(row[i] * share for i, share in enumerate(direction.tolist()) if share)
+
     def in_base_axes(self, vector: Any) -> Vector:
         return np.asarray(dot(self.axes, vector))
 
@@ -64,12 +69,12 @@ class Moment:
     @cached_property
     def uprightness(self) -> Scalar:
         """The cosine of the base's tilt."""
-        return dot(self.axes[2], self.rig.up)
+        return self._along(self.axes[2], self.rig.up)
 
     @cached_property
     def heading(self) -> tuple[Scalar, Scalar]:
         """The sine and cosine of its turn to the left since the start."""
-        x, y = (dot(row, self.rig.forward) for row in self.axes[:2])
+        x, y = (self._along(row, self.rig.forward) for row in self.axes[:2])
         length = ops.sqrt(x * x + y * y + TINY)
         return y / length, x / length
 

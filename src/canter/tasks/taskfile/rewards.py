@@ -1,7 +1,8 @@
 """The terms of the reward, under the names of their weights. Costs are negative here."""
 
-import math
 from collections.abc import Callable
+
+import numpy as np
 
 from canter.jit import ops
 from canter.jit.graph import Scalar
@@ -26,11 +27,11 @@ def _goal(now: Moment, _: Vector) -> Scalar:
 
 def _gait(now: Moment, _: Vector) -> Scalar:
     """Each foot is to rise and fall with one half of the clock, and stay down for the other."""
-    (sine, cosine), lift, misses = now.clock, now.rig.file.gait.lift, []
-    for spot, lag, level in now.rig.feet:
-        wave = sine * math.cos(math.tau * lag) - cosine * math.sin(math.tau * lag)
-        misses.append((now.place_of(spot)[2] - level) / lift - ops.maximum(wave, 0.0))
-    return -ops.sum_of_squares(misses) / len(misses)
+    feet, (sine, cosine) = now.rig.feet, now.clock
+    heights = np.array([now.place_of(spot)[2] for spot in feet.spots])
+    lags, levels = per_row(feet.lags, heights), per_row(feet.levels, heights)
+    swings = ops.maximum(np.cos(lags) * sine - np.sin(lags) * cosine, 0.0)
+    return -_mean_square((heights - levels) / now.rig.file.gait.lift - swings)
 
 
 def _height(now: Moment, _: Vector) -> Scalar:
@@ -47,8 +48,7 @@ def _effort(now: Moment, _: Vector) -> Scalar:
 
 
 def _mean_square(rows: Vector) -> Scalar:
-    # Python's sum adds in order. NumPy's would round differently for a batch of one episode.
-    return sum(rows * rows, 0.0) / max(len(rows), 1)
+    return ops.sum_of_squares(rows) / max(len(rows), 1)
 
 
 TERMS: dict[str, Callable[[Moment, Vector], Scalar]] = {
@@ -58,8 +58,8 @@ TERMS: dict[str, Callable[[Moment, Vector], Scalar]] = {
     "tilt": lambda now, _: now.uprightness - 1.0,
     "height": _height,
     "heading": lambda now, _: now.heading[1] - 1.0,
-    "sideslip": lambda now, _: -ops.sum_of_squares(now.velocity[1:2]),
-    "bounce": lambda now, _: -ops.sum_of_squares(now.velocity[2:]),
+    "sideslip": lambda now, _: -now.velocity[1] * now.velocity[1],
+    "bounce": lambda now, _: -now.velocity[2] * now.velocity[2],
     "wobble": lambda now, _: -ops.sum_of_squares(now.spin),
     "posture": _posture,
     "effort": _effort,

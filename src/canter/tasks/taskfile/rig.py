@@ -16,10 +16,10 @@ _NEAREST_GOAL = 0.01  # metres; the distance at the start is divided by
 Spot = tuple[str, int]  # the array of MjData, and its row, that hold a body's or a site's position
 
 
-class Foot(NamedTuple):
-    spot: Spot
-    lag: float  # in strides
-    level: float  # its height when the robot rests on the floor in its start pose
+class Feet(NamedTuple):
+    spots: list[Spot]
+    lags: NDArray[np.float64]  # in radians of the clock
+    levels: NDArray[np.float64]  # their heights when the robot rests on the floor in its start pose
 
 
 class Rig:
@@ -46,7 +46,7 @@ class Rig:
         self.tip = (
             self._spot(file.goal.body, "goal.body") if file.goal.body else ("xpos", self.base)
         )
-        self.feet = [self._foot(name, lag, start) for name, lag in file.gait.feet.items()]
+        self.feet = self._find_feet(start)
         self.first_distance = self._first_distance(start)
 
     @property
@@ -88,10 +88,11 @@ class Rig:
         index = anatomy.index_of(name, known, key, "body or site")
         return ("xpos", index) if index < model.nbody else ("site_xpos", index - model.nbody)
 
-    def _foot(self, name: str, lag: float, start: Any) -> Foot:
-        array, row = spot = self._spot(name, "gait.feet")
-        gap = anatomy.clearance(self.model, self.qpos, self.base)
-        return Foot(spot, lag, float(getattr(start, array)[row, 2] - gap))
+    def _find_feet(self, start: Any) -> Feet:
+        lags, gap = self.file.gait.feet, anatomy.clearance(self.model, self.qpos, self.base)
+        spots = [self._spot(name, "gait.feet") for name in lags]
+        levels = [getattr(start, array)[row, 2] - gap for array, row in spots]
+        return Feet(spots, math.tau * np.array(list(lags.values())), np.array(levels))
 
     def _first_distance(self, start: Any) -> float:
         goal, (array, row) = self.file.goal, self.tip

@@ -1,9 +1,8 @@
 """What a policy can be given to see, with the name and the unit of each number."""
 
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from canter.jit.graph import Scalar
 from canter.tasks.taskfile import anatomy
 from canter.tasks.taskfile.moment import Moment
 from canter.tasks.taskfile.rig import Rig
@@ -21,14 +20,14 @@ def sensed(rig: Rig) -> list[str]:
     return [*observation.senses, *(["clock"] if observation.clock else [])]
 
 
-READINGS: dict[str, Callable[[Moment], Iterable[Scalar]]] = {
+READINGS: dict[str, Callable[[Moment], Any]] = {
     "gravity": lambda now: -now.axes[2],
     "angular_velocity": lambda now: now.in_base_axes(now.spin),
     "heading": lambda now: now.heading,
     "joint_positions": lambda now: now.joint_positions,
     "joint_velocities": lambda now: now.data.qvel[now.rig.qvel_places],
     "linear_velocity": lambda now: now.in_base_axes(now.velocity),
-    "height": lambda now: [now.position[2]],
+    "height": lambda now: now.position[2:],
     "goal": lambda now: now.in_base_axes(now.to_goal),
     "last_action": lambda now: now.last_action,
     "clock": lambda now: now.clock,

@@ -1,7 +1,6 @@
 """The task that a task file describes."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -98,13 +97,12 @@ class Robot(Task):
             ]
         )
 
-    def observe(self, data: Data) -> Iterable[Scalar]:
+    def observe(self, data: Data) -> Vector:
         now = Moment(self.rig, self._layout, data)
-        readings = [x for sense in senses.sensed(self.rig) for x in senses.READINGS[sense](now)]
-        errors = noise.drawn(now.recall("noise"))
-        errors = errors * per_row(np.array(list(self._noise.values())), errors)
-        for index, error in zip(self._noise, errors, strict=True):
-            readings[index] = readings[index] + error
+        readings = np.concatenate([senses.READINGS[name](now) for name in senses.sensed(self.rig)])
+        places, amounts = self._noise
+        if places.size:
+            readings[places] += per_row(amounts, readings) * noise.drawn(now.recall("noise"))
         return readings
 
     def reward(self, data: Data, action: Vector, speed: Scalar) -> Scalar:
@@ -130,15 +128,15 @@ class Robot(Task):
         )
 
     @cached_property
-    def _noise(self) -> dict[int, float]:
-        """How far each noisy input may be off, by its place in the observation."""
-        amounts: dict[str, float] = {**self.file.randomize.sensor_noise}  # type: ignore[dict-item]
-        inputs = enumerate(senses.inputs(self.rig))
-        return {index: amounts[each.sense] for index, each in inputs if amounts.get(each.sense)}
+    def _noise(self) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The places of the noisy inputs, and how far each may be off."""
+        by_sense = {str(sense): x for sense, x in self.file.randomize.sensor_noise.items()}
+        amounts = np.array([by_sense.get(each.sense, 0.0) for each in senses.inputs(self.rig)])
+        return np.flatnonzero(amounts), amounts[amounts > 0]
 
     @cached_property
     def _layout(self) -> Layout:
-        return Layout(self.file, self.rig.outputs, len(self._noise))
+        return Layout(self.file, self.rig.outputs, len(self._noise[0]))
 
 
 def _bounded(action: Vector) -> Vector:

@@ -1,4 +1,4 @@
-"""Run a kernel on several cores. Kernels release the interpreter lock."""
+"""Run work that releases the interpreter lock, such as a kernel, on several cores."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 class Threads:
     def __init__(self, count: int):
         self.count = count
-        self._pool = ThreadPoolExecutor(max(count - 1, 1), "canter-lanes")
+        self._pool = ThreadPoolExecutor(max(count - 1, 1), "canter-engine")
 
     def run(self, kernel: Callable[[int, int], None], groups: int, threads: int) -> None:
         """Share the groups evenly among so many threads, of which the caller's is one."""
