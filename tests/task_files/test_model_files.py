@@ -12,7 +12,8 @@ from own_robots import TERRIER
 import canter
 from canter import InputError
 from canter.tasks.taskfile import model_files, sources
-from canter.tasks.taskfile.model_files import gather
+from canter.tasks.taskfile.gathering import gather
+from canter.tasks.taskfile.sources import Sources
 
 TETRAHEDRON = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 {}\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 1 4 3\n"
 
@@ -57,7 +58,7 @@ def test_a_gathered_model_is_the_one_that_mujoco_reads_from_disk(tmp_path):
     model = '<asset><model name="arm" file="arm/arm.xml"/></asset><worldbody>'
     files["scene.xml"] = files["scene.xml"].replace("<worldbody>", model)
     scene = write(tmp_path / "a", files)
-    gathered, stock = gather(scene, confine=scene.parent), mujoco.MjModel.from_xml_path(str(scene))
+    gathered, stock = gather(scene, Sources(scene.parent)), mujoco.MjModel.from_xml_path(str(scene))
     for name, content in gathered.contents.items():
         (tmp_path / name).write_bytes(content)
     for ours in (gathered.compile(), gather(tmp_path / "robot.xml").compile()):
@@ -77,7 +78,7 @@ def test_a_gathered_model_is_the_one_that_mujoco_reads_from_disk(tmp_path):
 )
 def test_a_urdfs_meshes_are_found(tmp_path, address, place):
     files = {"dog/urdf/dog.urdf": urdf(address, address), place: TETRAHEDRON.format(1)}
-    assert gather(write(tmp_path, files), confine=tmp_path).compile().nmeshvert == 4
+    assert gather(write(tmp_path, files), Sources(tmp_path)).compile().nmeshvert == 4
 
 
 def test_missing_meshes_are_listed(tmp_path):
@@ -101,7 +102,7 @@ def test_missing_meshes_are_listed(tmp_path):
         ('<asset><mesh file="../other.obj"/></asset>', "outside"),
         ('<asset><texture fileup="{outer}/other.obj"/></asset>', "outside"),
         ('<asset><model name="m" file="../other.xml"/></asset>', "outside"),
-        ('<compiler assetdir=".."/><asset><mesh file="other.obj"/></asset>', "missing"),
+        ('<compiler assetdir=".."/><asset><mesh file="other.obj"/></asset>', "outside"),
         ('<asset><mesh file="link.obj"/></asset>', "links are not allowed"),
         ('<asset><mesh file="LINK.obj"/></asset>', "links are not allowed"),
         ('<include file="door/other.xml"/>', "links are not allowed"),
@@ -141,7 +142,7 @@ def test_no_path_leads_out_of_the_folder(upload, parts, data):
     address = data.draw(st.sampled_from("/\\")).join([*parts, "x.obj"])
     text = data.draw(st.sampled_from([urdf(address, address), mjcf(f'<mesh file="{address}"/>')]))
     try:
-        assets = gather(write(upload, {"a/m.xml": text}), confine=upload).assets
+        assets = gather(write(upload, {"a/m.xml": text}), Sources(upload)).assets
     except InputError as refusal:
         assert re.search("outside|missing", str(refusal))
     else:

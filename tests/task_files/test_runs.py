@@ -14,7 +14,7 @@ from canter.cli import main
 from canter.runs import transfer
 from canter.tasks.stock import make_env
 
-BRIEF = {"directions": 8, "starts": 2, "videos": 0, "score_episodes": 4}
+BRIEF = {"directions": 8, "starts": 2, "videos": 0, "score_episodes": 4, "workers": 1}
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +68,7 @@ def test_the_robustness_map_scores_each_mass_and_friction(terrier, capsys):
 
 
 def test_a_task_without_mujoco_has_no_robustness_map(tmp_path):
-    run = canter.train("CartPole-v1", out=tmp_path, iterations=1, workers=1, **BRIEF)
+    run = canter.train("CartPole-v1", out=tmp_path, iterations=1, **BRIEF)
     with pytest.raises(InputError, match="not a MuJoCo task"):
         canter.robustness(run.path)
 
@@ -77,8 +77,8 @@ def test_a_task_without_mujoco_has_no_robustness_map(tmp_path):
 def test_workers_and_a_resume_elsewhere_change_no_bit(tmp_path, engine):
     task = rover_in(tmp_path / "originals")
     settings = BRIEF | {"engine": engine, "env_args": {"goal.spread": 0.5}}
-    unbroken = canter.train(task, out=tmp_path / "a", iterations=6, workers=1, **settings)
-    broken = canter.train(task, out=tmp_path / "b", iterations=3, workers=3, **settings)
+    unbroken = canter.train(task, out=tmp_path / "a", iterations=6, **settings)
+    broken = canter.train(task, out=tmp_path / "b", iterations=3, **settings | {"workers": 2})
     canter.edit_task(task, {"reward.goal": -5})
     task.with_suffix(".xml").unlink()
     transfer.write_files(tmp_path / "c", transfer.read_files(broken.path))
@@ -102,3 +102,12 @@ def test_a_study_can_vary_a_key_of_the_file(tmp_path):
     poor, rich = (canter.Run(member) for member in sorted(study.path.glob("*/seed-0")))
     assert rich.score > poor.score + 1000
     assert [member.state for group in study.groups for member in group.members] == ["finished"] * 2
+
+
+@pytest.mark.parametrize(("kind", "is_told"), [("stand", False), ("walk", True)])
+def test_standing_still_is_a_fault_unless_it_is_the_goal(tmp_path, kind, is_told):
+    changes = {"goal.kind": kind, "reward.alive": 100}
+    run = canter.train(
+        ROVER, out=tmp_path, iterations=1, engine="mujoco", env_args=changes, **BRIEF
+    )
+    assert any("standing still" in each.name for each in run.diagnoses) == is_told

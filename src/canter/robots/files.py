@@ -11,7 +11,9 @@ from canter.tasks.stock import TASK_FILE_SUFFIX, hush_mujoco
 from canter.tasks.taskfile import anatomy, document
 from canter.tasks.taskfile.bundle import Bundle, model_folder
 from canter.tasks.taskfile.document import Changes
-from canter.tasks.taskfile.model_files import MAIN, gather
+from canter.tasks.taskfile.gathering import gather
+from canter.tasks.taskfile.model_files import MAIN
+from canter.tasks.taskfile.sources import Sources
 from canter.tasks.taskfile.task import Robot
 
 BASES = ("auto", "free", "fixed")
@@ -37,7 +39,7 @@ def new_task(
     if (base := base.lower()) not in BASES:
         raise InputError(f"base = {base!r}: should be one of {', '.join(BASES)}.")
     hush_mujoco()
-    shop = Workshop(gather(Path(model).expanduser(), folder_or_none(confine)))
+    shop = Workshop(gather(Path(model).expanduser(), Sources(folder_or_none(confine))))
     body = _complete(shop, base)
     if simplify:
         simplification.simplify(shop)

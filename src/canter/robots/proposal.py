@@ -20,6 +20,10 @@ SPEED, STRIDE, LIFT = 0.4, 2.0, 0.13
 LONGEST_PERIOD, STEPS_A_BEAT = 0.02, 8
 LOWEST_SHARE, STEEPEST_TILT = 0.5, 0.8
 REACH_SHARE = 0.25  # of each joint's range, from the start pose to the one that reaches the point
+# For a robot with no gait to follow. If it must balance, more of either costs or `alive` would
+# make standing still the best that a search can find.
+_FREE_STYLE = {"goal": 1.0, "alive": 0.1, "tilt": 1.0, "heading": 1.0, "action_rate": 0.05}
+_FREE_STYLE |= dict.fromkeys(("height", "sideslip", "bounce", "wobble", "posture", "effort"), 0.0)
 
 
 def propose(shop: Workshop, base: int, feet: dict[str, float], model_path: str) -> Values:
@@ -96,20 +100,24 @@ def _walking(model: Any, base: int, feet: dict[str, float], values: Values) -> V
     if height is not None and height > 0:
         episode |= {"min_height": rounded(LOWEST_SHARE * height), "max_tilt": STEEPEST_TILT}
     speed = rounded(SPEED * size.reach / size.beat, 1)
-    costs = {"gait": 1.0} if feet else {}
-    costs |= {"tilt": 5.0, "height": rounded(1 / size.reach, 1), "heading": 1.0}
-    costs |= {"sideslip": rounded(0.2 / speed**2, 1), "bounce": rounded(0.2 / speed**2, 1)}
-    costs |= {"wobble": rounded(0.25 * size.beat**2, 1), "posture": 0.0, "effort": 0.0}
     clock = max(rounded(STRIDE * size.beat), 4 * values["control"]["period"])
     senses = ["gravity", "angular_velocity", "heading", "joint_positions", "joint_velocities"]
     return {
         "goal": {"kind": "walk", "speed": speed},
-        "reward": {"goal": 1.0, "alive": 0.5, **costs, "action_rate": 0.2},
+        "reward": _trotting(size, speed) if feet else _FREE_STYLE,
         "gait": {"lift": rounded(LIFT * size.reach, 1), "feet": feet} if feet else {},
         "episode": episode,
         "observation": {"senses": senses, "clock": clock},
         "randomize": _randomize(model, values["control"]["period"], senses),
     }
+
+
+def _trotting(size: Build, speed: float) -> Values:
+    drift = rounded(0.2 / speed**2, 1)
+    weights = {"goal": 1.0, "alive": 1.0, "gait": 3.0, "tilt": 5.0, "heading": 1.0}
+    weights |= {"height": rounded(1 / size.reach, 1), "sideslip": drift, "bounce": drift}
+    weights |= {"wobble": rounded(0.25 * size.beat**2, 1), "posture": 0.0, "effort": 0.0}
+    return weights | {"action_rate": 0.2}
 
 
 def _reaching(model: Any, base: int, qpos: Any) -> Values:

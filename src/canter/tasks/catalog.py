@@ -8,11 +8,19 @@ import numpy as np
 from canter.errors import InputError, UnsupportedError
 from canter.spaces import Spaces
 from canter.tasks import ant, humanoid, pendulums
-from canter.tasks.env import TaskEnv, is_written
+from canter.tasks.env import is_written
 from canter.tasks.half_cheetah import HalfCheetah
 from canter.tasks.hopper import Hopper, HopperV4
 from canter.tasks.labels import labelled_spaces
-from canter.tasks.stock import Env, Simulator, TaskSpec, make_env, registration, simulator_of
+from canter.tasks.stock import (
+    Env,
+    Simulator,
+    TaskSpec,
+    make_env,
+    registration,
+    simulator_of,
+    task_env_of,
+)
 from canter.tasks.suite import cartpole, cheetah, walker
 from canter.tasks.swimmer import Swimmer
 from canter.tasks.task import Task
@@ -72,8 +80,8 @@ def open_task(spec: TaskSpec, engine: str) -> OpenTask:
     stock = make_env(spec, time_limit=False)
     if (simulator := simulator_of(stock)) is None:
         raise UnsupportedError(f"{spec.id} is not registered as a MuJoCo environment.")
-    inner = stock.unwrapped
-    task = inner.task if isinstance(inner, TaskEnv) else compiled_task(spec, simulator)
+    own = task_env_of(stock)
+    task = own.task if own else compiled_task(spec, simulator)
     return OpenTask(task, labelled_spaces(spec, stock), stock, simulator)
 
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from canter.spaces import Box, Spaces
 from canter.tasks.bullet import WALKERS
-from canter.tasks.env import TaskEnv
-from canter.tasks.stock import Env, Simulator, TaskSpec, make_env, simulator_of
+from canter.tasks.stock import Env, Simulator, TaskSpec, make_env, simulator_of, task_env_of
 
 # By mjtJoint: what each of a joint's numbers in qpos, and in qvel, stands for.
 _QUATERNION = [f"orientation {part}" for part in "wxyz"]
@@ -49,7 +48,7 @@ def labelled_spaces(spec: TaskSpec, env: Env) -> Spaces:
     """Whatever has no name keeps its number. A MuJoCo environment is reset and stepped."""
     spaces = Spaces.of(getattr(env, "observation_space", None), getattr(env, "action_space", None))
     inputs, outputs = spaces.input_names, spaces.output_names
-    if isinstance(own := env.unwrapped, TaskEnv) and (names := own.task.names):
+    if (own := task_env_of(env)) and (names := own.task.names):
         inputs, outputs = map(tuple, names)
     elif spec.id in WALKERS:
         inputs, outputs = _of_bullet(spec, env)

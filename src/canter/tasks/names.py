@@ -53,7 +53,9 @@ def resolve(name: str, env_args: Mapping[str, Any]) -> tuple[TaskSpec, list[str]
     if advice := _FILES.get(Path(name.strip()).suffix.lower()):
         raise InputError(f"{name} is a model, not a task. {advice}")
     if TaskSpec(name.strip()).is_file:
-        return TaskSpec(str(Path(name.strip()).expanduser().absolute()), _dotted(env_args)), []
+        task = TaskSpec(str(Path(name.strip()).expanduser().absolute()), _dotted(env_args))
+        stock.registration(task)  # refuses a file that is missing or wrong
+        return task, []
     module, _, typed = name.strip().rpartition(":")
     # pybullet_envs registers the same ids, but with the old Gym.
     if "bulletenv" in typed.lower() and module in ("", "pybullet_envs"):

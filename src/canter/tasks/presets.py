@@ -60,12 +60,13 @@ def from_sizes(spaces: Spaces, network: Network, is_compiled: bool) -> Preset:
 def for_robot(spaces: Spaces, is_compiled: bool) -> Preset:
     """For a task file. Its actions run from -1 to 1, and small ones already move a stiff servo."""
     noise = float(f"{0.12 / math.sqrt(spaces.inputs):.2g}")
-    shared = Tuning(
-        float(f"{0.6 * noise:.2g}"), noise, 64, 16, final_top=32, first_length=100, bias=True
-    )
+    rate = float(f"{(0.6 if is_compiled else 0.8) * noise:.2g}")
     if not is_compiled:
-        return Preset(replace(shared, warmup=2000), steps=4_000_000)
-    return Preset(replace(shared, starts=4, heat=25, warmup=200, decay=150), steps=30_000_000)
+        # Many short episodes learn as much for their steps, and hide the cost of Python in each.
+        tuning = Tuning(rate, noise, 128, 32, first_length=60, warmup=2000, bias=True)
+        return Preset(tuning, steps=4_000_000)
+    tuning = Tuning(rate, noise, 64, 16, final_top=32, first_length=100, warmup=200, bias=True)
+    return Preset(replace(tuning, decay=150, starts=4, heat=25), steps=30_000_000)
 
 
 _BEYOND_STANDING = 1200  # a PyBullet walker earns up to 1000 without moving

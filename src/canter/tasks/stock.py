@@ -11,8 +11,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PureWindowsPath
-from typing import Any, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
 import cloudpickle
 import gymnasium
@@ -24,6 +24,9 @@ from canter.errors import InputError
 from canter.tasks import extras
 from canter.tasks.suite import stock as suite
 from canter.tasks.suite.names import NAMESPACE, SUITE_IDS
+
+if TYPE_CHECKING:
+    from canter.tasks.env import TaskEnv
 
 DEFAULT_EPISODE_LENGTH = 1000
 TASK_FILE_SUFFIX = ".toml"
@@ -51,7 +54,7 @@ class TaskSpec:
     @property
     def title(self) -> str:
         """The same wherever a task file is moved."""
-        return PureWindowsPath(self.id).name if self.is_file else self.id  # of either slash
+        return Path(self.id).name if self.is_file else self.id
 
     @property
     def name(self) -> str:
@@ -75,19 +78,24 @@ class Simulator:
         return np.concatenate([self.data.qpos, self.data.qvel, self.memory])
 
 
+def task_env_of(env: Env) -> "TaskEnv | None":
+    """The environment within, if it is one of a task file or a registered `Task`."""
+    from canter.tasks.env import TaskEnv  # brings in MuJoCo
+
+    return env.unwrapped if isinstance(env.unwrapped, TaskEnv) else None
+
+
 def simulator_of(env: Env) -> Simulator | None:
     """Ask again after a reset, at which some environments build a new model."""
     from gymnasium.envs.mujoco import MujocoEnv
-
-    from canter.tasks.env import TaskEnv
 
     if isinstance(env, suite.Headless):
         model, data = env.physics.model.ptr, env.physics.data.ptr
         return Simulator(model, data, round(env.get_wrapper_attr("dt") / model.opt.timestep))
     if isinstance(robot := env.unwrapped, MujocoEnv):
         return Simulator(robot.model, robot.data, robot.frame_skip)
-    if isinstance(robot, TaskEnv):
-        return Simulator(robot.model, robot.data, robot.frame_skip, robot.memory)
+    if own := task_env_of(env):
+        return Simulator(own.model, own.data, own.frame_skip, own.memory)
     return None
 
 

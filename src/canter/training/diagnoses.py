@@ -3,11 +3,13 @@
 import logging
 import math
 from collections.abc import Iterable
+from pathlib import Path
 
 from canter.runs.checkpoint import Checkpoint
 from canter.runs.documents import Diagnosis, Manifest
 from canter.search import race
 from canter.tasks.presets import PRESETS
+from canter.tasks.taskfile.bundle import read_task
 from canter.training.iteration import Outcome
 
 log = logging.getLogger(__package__)
@@ -25,6 +27,10 @@ class Diagnoses:
         self._preset = PRESETS.get(manifest.task.name)
         goals = [self._settings.target, self._preset.goal if self._preset else None, math.inf]
         self._goal = next(goal for goal in goals if goal is not None)
+        task = manifest.task
+        self._should_stand = (
+            task.is_file and read_task(Path(task.id), task.kwargs).goal.kind == "stand"
+        )
         self._told: set[str] = set()
         self._current = {diagnosis.name: diagnosis for diagnosis in earlier}
 
@@ -75,7 +81,7 @@ class Diagnoses:
         bonus = self._alive_bonus() * best.mean_length
         if baseline < bonus < 2 * best.mean_return:
             source, baseline = "the alive bonus alone", bonus
-        if best.mean_return > baseline + STANDING_MARGIN * abs(baseline):
+        if self._should_stand or best.mean_return > baseline + STANDING_MARGIN * abs(baseline):
             self._withdraw(STANDING)
             return False
         if not self._settings.alive_shift and math.isinf(self._settings.lowest_reward):

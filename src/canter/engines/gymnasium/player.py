@@ -10,9 +10,8 @@ from canter.engines.base import Batch
 from canter.engines.gymnasium.episode import Episode, play_episode
 from canter.physics.variation import NOMINAL, Variation
 from canter.tasks.bullet import WALKERS, BriskWalker
-from canter.tasks.env import TaskEnv
 from canter.tasks.labels import labelled_spaces
-from canter.tasks.stock import Env, TaskSpec, episode_length, make_env, simulator_of
+from canter.tasks.stock import Env, TaskSpec, episode_length, make_env, simulator_of, task_env_of
 
 _PROBE_STEPS = 100
 
@@ -65,7 +64,7 @@ class Player:
         return not all(map(np.array_equal, first, again))  # type: ignore[arg-type]
 
     def _vary(self, env: Env, variation: Variation) -> None:
-        if isinstance(own := env.unwrapped, TaskEnv):
+        if own := task_env_of(env):
             own.variation = variation
         elif (self._nominal or variation != NOMINAL) and (simulator := simulator_of(env)):
             self._nominal = self._nominal or copy.copy(simulator.model)

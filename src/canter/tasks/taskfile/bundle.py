@@ -7,7 +7,8 @@ from typing import Self
 
 from canter.tasks.taskfile import document
 from canter.tasks.taskfile.document import Changes
-from canter.tasks.taskfile.model_files import MAIN, ModelFiles, gather
+from canter.tasks.taskfile.gathering import gather
+from canter.tasks.taskfile.model_files import MAIN, ModelFiles
 from canter.tasks.taskfile.schema import TaskFile
 from canter.tasks.taskfile.sources import Sources
 
@@ -31,13 +32,7 @@ class Bundle:
 
     @classmethod
     def read(cls, path: Path, changes: Changes | None = None, confine: Path | None = None) -> Self:
-        if confine:
-            Sources(confine).read(path)
-        text = document.read_text(path)
-        file = document.parse(text, path.name, changes)
-        given = file.model.replace("\\", "/")
-        model = Sources(confine).find(given, [path.parent]) or path.parent / given
-        return cls(path.name, text, file, gather(model, confine))
+        return cls(path.name, *_read(path, changes, Sources(confine)))
 
     @property
     def contents(self) -> dict[str, bytes]:
@@ -49,7 +44,17 @@ class Bundle:
 
 
 def digest(path: Path) -> str:
-    """Of a task file and the model folder beside it, as `Bundle.contents` lays them out."""
-    files = [path, *sorted((path.parent / model_folder(path.name)).glob("[!.]*"))]
-    digests = (hashlib.sha256(file.read_bytes()).digest() for file in files if file.is_file())
-    return hashlib.sha256(b"".join(digests)).hexdigest()
+    """Of the bytes of a task file, and of every file that it draws on."""
+    _read(path, None, sources := Sources(None))
+    return hashlib.sha256(b"".join(sorted(sources.digests))).hexdigest()
+
+
+def _read(
+    path: Path, changes: Changes | None, sources: Sources
+) -> tuple[str, TaskFile, ModelFiles]:
+    if path.is_file():  # else `read_text` has better advice
+        sources.read(path)
+    text = document.read_text(path)
+    file = document.parse(text, path.name, changes)
+    model = sources.find(file.model, [path.parent]) or path.parent / file.model
+    return text, file, gather(model, sources)

@@ -1,5 +1,6 @@
 """Find and read the files that a model names, within limits and perhaps within one folder."""
 
+import hashlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,9 +13,12 @@ PACKAGE_DEPTH = 4  # folders from a URDF up to the one that holds its package
 
 
 class Sources:
+    """With `confine`, only plain files within that folder."""
+
     def __init__(self, confine: Path | None) -> None:
         self._root = confine and _normal(confine)
         self._files = self._bytes = 0
+        self.digests: set[bytes] = set()  # of all that has been read
 
     @property
     def is_confined(self) -> bool:
@@ -27,11 +31,12 @@ class Sources:
 
     def find(self, name: str, folders: Iterable[Path]) -> Path | None:
         """In the first folder that has it. Files from Windows may be named in another case."""
-        places = [_normal(folder / name.replace("\\", "/")) for folder in folders]
-        allowed = [place for place in places if self._is_within(place)]
-        if not allowed:
-            raise _outside(name)
-        return next(filter(None, map(self._existing, allowed)), None)
+        for folder in folders:
+            if not self._is_within(place := _normal(folder / name.replace("\\", "/"))):
+                raise _outside(name)
+            if found := self._existing(place):
+                return found
+        return None
 
     def read(self, path: Path) -> bytes:
         path = _normal(path)
@@ -47,9 +52,11 @@ class Sources:
                     f"With {path.name}, the model has over {MOST_FILES:,} files or "
                     f"{MOST_BYTES >> 20} MiB. Use fewer or coarser meshes."
                 )
-            return path.read_bytes()
+            content = path.read_bytes()
         except OSError as error:
             raise InputError(f"Cannot read {path.name}: {error.strerror}.") from None
+        self.digests.add(hashlib.sha256(content).digest())
+        return content
 
     def _is_within(self, path: Path) -> bool:
         return not self._root or path.is_relative_to(self._root)
