@@ -96,7 +96,7 @@ def speed(task: Path, rounds: int, threads: int) -> None:
         f"mujoco engine, {count} episodes": (partial(engine_speed, engine, count), count, 3)
         for count in (128, 256, 512)
     }
-    for name, seconds in [("mujoco", 10), ("lanes", 4)]:
+    for name, seconds in [("mujoco", 30), ("lanes", 4)]:
         loop = partial(training_speed, str(task), threads, seconds, 0, engine=name)
         contenders[f"Training on {name}"] = (loop, peers.ENVIRONMENTS, 1)
     print(f"| {task.stem} | Steps/s | mujoco.batch | Ratio |")

@@ -159,6 +159,8 @@ def test_no_path_leads_out_of_the_folder(upload, parts, data):
         (mjcf('<include file="m.xml"/>'), "includes itself"),
         (mjcf("<a>" * 300 + "</a>" * 300), "over 200 deep"),
         (mjcf(f"<worldbody>{'<body/>' * 300}</worldbody>"), "300 bodies, and Canter takes 256"),
+        (mjcf('<option timestep="0"/>'), "time step of 0"),
+        (mjcf('<worldbody><body pos="inf 0 0"/></worldbody>'), "infinity in body_pos"),
         (mjcf('<size memory="1G"/>'), "over 512 MiB"),
         (mjcf('<!-- a -- b\n -->\n<worldbody><geom size="x"/></worldbody>'), "line 3 of m.xml"),
     ],

@@ -115,6 +115,12 @@ def test_names_from_a_model_stay_text(tmp_path_factory, name):
     assert f"{name}rear_left_knee" in written["start"]["pose"]
 
 
+def test_a_model_in_absurd_units_is_refused(tmp_path):
+    (tmp_path / "heavy.urdf").write_text(TERRIER.read_text().replace('"1.4"', '"1.4e9"'))
+    with pytest.raises(InputError, match="units"):
+        canter.new_task(tmp_path / "heavy.urdf", tmp_path / "task.toml")
+
+
 def test_nothing_is_overwritten_or_left_half_made(tmp_path):
     (tmp_path / "rock.xml").write_text("<mujoco/>")
     with pytest.raises(InputError, match="no joints"):

@@ -84,6 +84,7 @@ def tasks(as_json: bool) -> None:
     ]
     print_rows([["task", "engine", "steps", "paper's threshold", "extra"], *rows])
     print("\nAny other Gymnasium id, or module:Id, runs with settings chosen from its sizes.")
+    print("For your own robot, see `canter robot new`.")
 
 
 def robot(action: str, **arguments: Any) -> None:

@@ -71,7 +71,7 @@ def _verdicts(found: Check) -> list[list[str]]:
         ["policy", f"{policy}, every {interface.control_period:g} s"],
         [
             "zero action",
-            f"{'stands' if rest.stands else 'falls'}: after {rest.seconds:g} s, {posture}",
+            f"{'stands' if rest.stands else 'falls'}: after {rest.seconds:.2g} s, {posture}",
         ],
         ["random actions", shaken],
         ["engine", found.engine_notice.removeprefix("Engine: ")],

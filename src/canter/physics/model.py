@@ -161,7 +161,7 @@ def _combine(parts: list[Mass]) -> Mass:
         arm = part.center - center
         tensor += part.axes * part.moments @ part.axes.T
         tensor += part.total * (arm @ arm * np.eye(3) - np.outer(arm, arm))
-    scale = np.trace(tensor)
+    scale = np.trace(tensor) or 1.0  # a point mass has none
     moments, axes = np.linalg.eigh(_tidy(tensor / scale))
     return Mass(total, _tidy(center), moments * scale, _tidy(axes))
 

@@ -8,9 +8,9 @@ import numpy as np
 from canter.robots import build, stance, trials
 from canter.robots.build import Build
 from canter.robots.workshop import Workshop, rounded
-from canter.tasks.taskfile import anatomy, motors
+from canter.tasks.taskfile import anatomy, document, motors
 from canter.tasks.taskfile.rig import Rig
-from canter.tasks.taskfile.schema import FORMAT_VERSION, TaskFile
+from canter.tasks.taskfile.schema import FORMAT_VERSION
 from canter.tasks.taskfile.task import Robot
 
 Values = dict[str, Any]
@@ -44,7 +44,8 @@ def propose(shop: Workshop, base: int, feet: dict[str, float], model_path: str) 
 
 
 def _robot(model: Any, values: Values) -> Robot:
-    return Robot.on(Rig(TaskFile.model_validate(values), copy.copy(model)))
+    subject = "Check the model's units, since they make no valid task"
+    return Robot.on(Rig(document.validate(values, subject), copy.copy(model)))
 
 
 def _stands(model: Any, values: Values) -> bool:

@@ -39,8 +39,12 @@ def read_text(path: Path) -> str:
 
 def parse(text: str, name: str, changes: Changes | None = None) -> TaskFile:
     """`name` is the file's, for messages."""
-    values, problems = _load(edit(text, name, changes or {}), name).unwrap(), list[str]()
-    values = _tidy(values, TaskFile, "", problems)
+    return validate(_load(edit(text, name, changes or {}), name).unwrap(), name)
+
+
+def validate(given: Mapping[str, Any], name: str) -> TaskFile:
+    problems: list[str] = []
+    values = _tidy(given, TaskFile, "", problems)
     if not values.keys() & {"model", "version"}:
         raise InputError(
             f"{name} is not a task file: it has no model and no version. Give a settings file "

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import mujoco
+import numpy as np
 
 from canter.errors import InputError
 from canter.tasks.stock import quietly
@@ -13,6 +14,10 @@ from canter.tasks.taskfile import markup
 MAIN = "robot.xml"
 MOST_BODIES, MOST_JOINTS, MOST_GEOMS = 256, 128, 2048
 MOST_MEMORY = 1 << 29  # bytes, for the compiled model and for a simulation's arena alike
+
+_FINITE = """body_pos body_quat body_ipos body_mass body_inertia jnt_pos jnt_axis jnt_range
+    dof_armature dof_damping geom_pos geom_quat geom_size site_pos actuator_gear actuator_gainprm
+    actuator_biasprm actuator_ctrlrange key_qpos"""
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class ModelFiles:
                 f"{self.name} takes over {MOST_MEMORY >> 20} MiB to simulate. Use smaller meshes "
                 "and textures, and less in <size memory>."
             )
+        self._check_numbers(model)
         return model
 
     def _disk(self) -> Any:
@@ -75,6 +81,14 @@ class ModelFiles:
                     f"{self.name} has {count:,} {noun}, and Canter takes {most:,} at most. "
                     "Leave out the parts that the task does not need."
                 )
+
+    def _check_numbers(self, model: Any) -> None:
+        """MuJoCo only warns of these."""
+        if not 0 < model.opt.timestep < np.inf:
+            raise InputError(f"{self.name} has a time step of {model.opt.timestep}. Try 0.002.")
+        for name in _FINITE.split():
+            if not np.isfinite(getattr(model, name)).all():
+                raise InputError(f"{self.name} has a NaN or an infinity in {name}. Correct it.")
 
     def _refusal(self, error: Exception) -> InputError:
         def origin(line: re.Match[str]) -> str:  # nobody has seen the joined document
