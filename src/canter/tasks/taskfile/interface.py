@@ -12,13 +12,6 @@ from canter.tasks.taskfile.task import Robot
 
 
 @dataclass(frozen=True)
-class Input:
-    name: str
-    unit: str  # "1" for a pure number
-    sense: str  # one of the task file's senses, or clock
-
-
-@dataclass(frozen=True)
 class Output:
     """An action a, from -1 to 1, commands `clip(offset + scale * a, low, high)`, in `unit`.
 
@@ -44,7 +37,7 @@ class Interface:
     control_period: float  # seconds
     clock_period: float | None  # its inputs are the sine and cosine of 2 pi time / clock_period
     base: str  # the body whose axes the inputs are in
-    inputs: list[Input]
+    inputs: list[senses.Input]
     outputs: list[Output]
 
 
@@ -61,7 +54,7 @@ def interface_of(rig: Rig) -> Interface:
         rig.file.control.period,
         rig.file.observation.clock,
         anatomy.names(rig.model, "body")[rig.base],
-        [Input(each.name, each.unit, each.sense) for each in senses.inputs(rig)],
+        senses.inputs(rig),
         [_output(rig, index) for index in range(rig.outputs)],
     )
 

@@ -1,15 +1,17 @@
 """What a policy can be given to see, with the name and the unit of each number."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from canter.tasks.taskfile import anatomy
 from canter.tasks.taskfile.moment import Moment
 from canter.tasks.taskfile.rig import Rig
 
 
-class Input(NamedTuple):
-    sense: str
+@dataclass(frozen=True)
+class Input:
+    sense: str  # one of the task file's, or clock
     name: str
     unit: str  # "1" for a pure number
 
