@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
 from numpy.testing import assert_array_equal
+from trained import trained_policy
 
 import canter
 from canter import InputError, Policy, archive
@@ -34,6 +35,15 @@ def file(tmp_path):
 def test_an_action_by_hand():
     # The normalised inputs are 0.5, 0.5 and 0.
     assert_array_equal(POLICY([2.0, 2.25, 3.0]), [0.375, -0.5])
+
+
+@pytest.mark.parametrize("reading", [np.inf, -np.inf, np.nan])
+def test_a_dead_sensor_counts_as_its_mean(reading):
+    policy = trained_policy("Hopper")
+    observation = policy.mean + 0.01
+    dead, usual = observation.copy(), observation.copy()
+    dead[3], usual[3] = reading, policy.mean[3]
+    assert policy.scale[3] and np.array_equal(policy(dead), policy(usual))
 
 
 @pytest.mark.parametrize("later", [1e30, np.inf, -np.inf, np.nan])

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from canter.analysis import Study, figures, report
     from canter.engines.lanes import make_vec
     from canter.errors import CanterError, InputError, RunError
+    from canter.export import export_policy
     from canter.policy import Policy, load
     from canter.robots import check_task, edit_task, new_task
     from canter.runs import Run
@@ -29,6 +30,7 @@ __all__ = [
     "check_task",
     "edit_task",
     "evaluate",
+    "export_policy",
     "figures",
     "load",
     "make_env",
@@ -49,6 +51,7 @@ _EXPORTS = {
     "analysis": ["Study", "figures", "report"],
     "engines.lanes": ["make_vec"],
     "errors": ["CanterError", "InputError", "RunError"],
+    "export": ["export_policy"],
     "policy": ["Policy", "load"],
     "robots": ["check_task", "edit_task", "new_task"],
     "runs": ["Run"],

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from canter.spaces import Spaces, Vector
 
+MAX_WEIGHTS = 500_000  # a checkpoint holds every milestone
+
 
 class Layer(NamedTuple):
     matrix: NDArray[Any]  # (outputs, inputs)

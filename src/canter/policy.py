@@ -38,9 +38,12 @@ class Policy:
                 raise ValueError(f"{name} must be finite numbers of shape {shape}")
 
     def __call__(self, observation: Any) -> Any:
-        """A raw observation in, an action within the task's bounds out."""
-        # Select before scaling: zero times infinity is NaN.
-        centred = np.where(self.scale != 0, self.spaces.flatten(observation) - self.mean, 0.0)
+        """A raw observation in, an action within the task's bounds out.
+
+        An input that is NaN or infinite counts as its mean: a bound could be full reverse torque.
+        """
+        inputs = self.spaces.flatten(observation)
+        centred = np.where(np.isfinite(inputs), inputs - self.mean, 0.0)
         return self.spaces.action(forward(self.layers, centred * self.scale))
 
     @cached_property

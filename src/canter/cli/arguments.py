@@ -32,7 +32,10 @@ def parse_arguments(argv: Sequence[str] | None) -> tuple[str, dict[str, Any]]:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, (summary, define) in _COMMANDS.items():
         command = commands.add_parser(
-            name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            allow_abbrev=False,
         )
         define(command)
         if name not in _WITHOUT_RESULT:
@@ -154,6 +157,19 @@ def _robot(parser: Parser) -> None:
         action.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
+def _export(parser: Parser) -> None:
+    parser.add_argument("run", metavar="RUN", help="a run folder, or a policy file")
+    parser.add_argument("--format", required=True, metavar="c|onnx|numpy", help="what to write")
+    parser.add_argument("--out", required=True, metavar="DIR", help="the folder to write it in")
+    parser.add_argument(
+        "--open-task",
+        default="known",
+        metavar="never|known|any",
+        help="which tasks may be opened for their units and gains; `any` imports the module "
+        "that the run names (default: %(default)s)",
+    )
+
+
 def _serve(parser: Parser) -> None:
     parser.add_argument(
         "--host", default="127.0.0.1", help="where to listen (default: this machine only)"
@@ -207,6 +223,7 @@ _COMMANDS = {
     "eval": ("score a policy on fresh episodes of the stock environment", _eval),
     "video": ("film more or longer clips of a run", _video),
     "robot": ("write a task file for your own robot, or check one", _robot),
+    "export": ("write a policy as a controller that runs without Canter", _export),
     "tasks": ("list the tasks that have presets", lambda parser: None),
     "serve": ("start the web app", _serve),
     "manage": ("look after the web app's accounts and data", _manage),

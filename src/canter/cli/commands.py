@@ -93,6 +93,12 @@ def robot(action: str, **arguments: Any) -> None:
     (robots.new if action == "new" else robots.check)(**arguments)
 
 
+def export(**arguments: Any) -> None:
+    from canter.cli import export
+
+    export.export(**arguments)
+
+
 def serve(host: str, port: int | None) -> None:
     from canter.web import server  # brings in Django
 
@@ -167,6 +173,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "eval": evaluate,
     "video": video,
     "robot": robot,
+    "export": export,
     "tasks": tasks,
     "serve": serve,
     "manage": manage,

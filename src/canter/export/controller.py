@@ -7,11 +7,10 @@ import numpy as np
 
 from canter.errors import InputError
 from canter.export.slots import FLOAT_MAX, Input, Output, inputs_of, outputs_of
-from canter.network import Layer, forward
+from canter.network import MAX_WEIGHTS, Layer, forward
 from canter.policy import Policy
 from canter.spaces import MAX_INPUTS, MAX_OUTPUTS, Vector
 
-MAX_WEIGHTS = 500_000  # as many as training allows
 _ROOMY = 1e300  # so far below float64's limit that no order of summing reaches it
 _COARSE = 1e-3  # of a standard deviation
 

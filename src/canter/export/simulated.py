@@ -10,7 +10,7 @@ import numpy as np
 from canter.export.interface import Drive, Interface, Range
 from canter.export.slots import flatten, outputs_of
 from canter.spaces import Spaces
-from canter.tasks.labels import labelled_spaces
+from canter.tasks.labels import joint_name, labelled_spaces
 from canter.tasks.stock import Env, TaskSpec, simulator_of
 
 NO_MODEL = "the task has no MuJoCo model."
@@ -64,7 +64,9 @@ def interface_of(task: TaskSpec, env: Env) -> Interface:
 def _unit(model: Any, name: str) -> str | None:
     subject, _, quantity = name.rpartition(" ")
     if quantity in ("speed", "drive"):
-        kinds = {int(kind) for i, kind in enumerate(model.jnt_type) if _joint(model, i) == subject}
+        kinds = {
+            int(kind) for i, kind in enumerate(model.jnt_type) if joint_name(model, i) == subject
+        }
         return _JOINT_UNITS.get(kinds.pop(), {}).get(quantity) if len(kinds) == 1 else None
     return next((unit for end, unit in _UNITS.items() if re.search(f" ({end})$", name)), None)
 
@@ -81,7 +83,7 @@ def drive_of(model: Any, index: int) -> Drive:
     joint = model.actuator_trnid[index, 0]
     if model.actuator_trntype[index] != int(mujoco.mjtTrn.mjTRN_JOINT):
         return drive
-    drive = replace(drive, joint=_joint(model, joint))
+    drive = replace(drive, joint=joint_name(model, joint))
     kind, bias = int(model.jnt_type[joint]), _bias(model, index)
     if not (is_fixed and gear and bias and kind in _JOINT_UNITS and _is_prompt(model, index)):
         return drive
@@ -124,7 +126,3 @@ def _effort_range(model: Any, index: int, joint: int, gear: float) -> Range | No
 
 def _range(is_limited: bool, ends: Any) -> Range | None:
     return (float(min(ends)), float(max(ends))) if is_limited else None
-
-
-def _joint(model: Any, index: int) -> str:
-    return str(model.joint(index).name or model.body(model.jnt_bodyid[index]).name)

@@ -1,7 +1,6 @@
 """From what the user wrote to valid settings, or to one error that names every problem."""
 
 import ast
-import difflib
 import json
 import math
 import os
@@ -16,7 +15,7 @@ import pydantic
 
 from canter.errors import InputError
 from canter.settings.model import SWITCHES, Settings
-from canter.wording import odd_spaces
+from canter.wording import near, odd_spaces
 
 # The widely copied tutorial's names, and the flag's.
 ALIASES = {
@@ -136,8 +135,8 @@ def _by_field(given: Mapping[str, Any], problems: list[str]) -> dict[str, Any]:
 
 
 def _suggest(spelling: str, value: Any) -> str:
-    if close := difflib.get_close_matches(spelling, [*_FIELDS, *ALIASES], n=1, cutoff=0.7):
-        return f"Did you mean {close[0]!r}?"
+    if hint := near(spelling, [*_FIELDS, *ALIASES]):
+        return hint
     if isinstance(value, dict):
         return "Settings go at the top of the file, and the only table is [env_args]."
     return f"The settings are {', '.join(_FIELDS)}."

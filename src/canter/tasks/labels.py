@@ -116,7 +116,7 @@ def _declared_blocks(env: Any, model: Any) -> Iterator[str]:
 def _of_bullet(spec: TaskSpec, env: Env) -> tuple[tuple[str, ...], tuple[str, ...]]:
     with make_env(TaskSpec(WALKERS[spec.id])) as twin:
         model = twin.get_wrapper_attr("model")
-    joints = [_joint(model, index) for index in range(model.njnt - model.nu, model.njnt)]
+    joints = [joint_name(model, index) for index in range(model.njnt - model.nu, model.njnt)]
     readings = [f"{joint} {part}" for joint in joints for part in ("angle", "speed")]
     feet = [f"{foot} contact" for foot in env.get_wrapper_attr("robot").foot_list]
     return (*_BULLET_TORSO.split(", "), *readings, *feet), tuple(joints)
@@ -124,18 +124,18 @@ def _of_bullet(spec: TaskSpec, env: Env) -> tuple[tuple[str, ...], tuple[str, ..
 
 def _of_joints(model: Any, parts: list[list[str]]) -> list[str]:
     kinds = enumerate(model.jnt_type)
-    return [f"{_joint(model, index)} {part}" for index, kind in kinds for part in parts[kind]]
+    return [f"{joint_name(model, index)} {part}" for index, kind in kinds for part in parts[kind]]
 
 
 def _actuator(model: Any, index: int) -> str:
     actuator = model.actuator(index)
     drives_joint = actuator.trntype[0] == 0  # mjTRN_JOINT
     return actuator.name or (
-        _joint(model, actuator.trnid[0]) if drives_joint else f"actuator {index}"
+        joint_name(model, actuator.trnid[0]) if drives_joint else f"actuator {index}"
     )
 
 
-def _joint(model: Any, index: int) -> str:
+def joint_name(model: Any, index: int) -> str:
     return model.joint(index).name or _body(model, model.jnt_bodyid[index])
 
 

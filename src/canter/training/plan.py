@@ -6,6 +6,7 @@ from dataclasses import asdict, fields, replace
 from typing import Any
 
 from canter.errors import InputError, SettingError
+from canter.network import MAX_WEIGHTS
 from canter.search.ars import VARIANTS, Algorithm
 from canter.settings.model import BUDGETS, MAX_STARTS, RESUMABLE, STOPS, VENUE, Settings
 from canter.settings.parse import gather, validate
@@ -15,7 +16,6 @@ from canter.tasks.names import resolve as resolve_name
 from canter.tasks.presets import PRESETS, Preset, Tuning, for_robot, from_sizes
 from canter.tasks.stock import TaskSpec, episode_length
 
-MAX_WEIGHTS = 500_000  # a checkpoint holds every milestone
 MAX_BATCH_WEIGHTS = 2**28  # 1 GiB of float32
 MAX_START_WEIGHTS = 2**23  # and every start, with its normaliser
 MAX_BATCH_EPISODES = 2**17

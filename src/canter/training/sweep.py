@@ -46,11 +46,11 @@ class Robustness:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """As a page that holds all that it needs."""
-        from canter.analysis.pages import fragment
+        from canter.analysis import contents, pages
 
-        episodes, file = self.returns.shape[2], Path(path).expanduser()
-        page = fragment("robustness.html", task=self.task, episodes=episodes, chart=self.figure())
-        disk.write_all(file.parent, {file.name: page.encode(errors="replace")})
+        facts, file = {"episodes": self.returns.shape[2]}, Path(path).expanduser()
+        shown = contents.Contents("robustness", self.task, {"map": self.figure}, {}, facts)
+        disk.write_all(file.parent, {file.name: pages.report_page(shown, None)})
 
 
 def robustness(

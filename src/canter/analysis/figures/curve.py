@@ -35,11 +35,16 @@ def learning_curve(
         _add_search(chart, runs[0], against)
         _add_starts(chart, runs[0], against)
         _add_clips(chart, runs[0], against)
-    if len({repr(each.manifest.task) for each in runs}) == 1:
+    if len(set(map(_task, runs))) == 1:
         idle = next(each.evaluations["mean_return"][0] for each in runs if len(each.evaluations))
         goals = dict.fromkeys(goal for each in runs for goal in history.goals(each.settings))
         style.mark_levels(chart, [Goal(style.ZERO_ACTION, idle), *goals])
     return chart
+
+
+def _task(run: Run) -> str:
+    """Each run of a task file has its own copy, so the path says nothing."""
+    return repr((run.settings.task, run.settings.env_args, run.manifest.provenance.model_sha256))
 
 
 def _thinned(run: Run) -> NDArray[np.void]:

@@ -1,6 +1,5 @@
 """From a task file's text to its schema, or to one error that names every problem."""
 
-import difflib
 import os
 from collections.abc import Iterable, Mapping, MutableMapping
 from pathlib import Path
@@ -13,7 +12,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from canter.errors import InputError
 from canter.tasks.taskfile.schema import FORMAT_VERSION, Section, TaskFile
-from canter.wording import odd_spaces
+from canter.wording import near, odd_spaces
 
 MOST_BYTES = 1 << 17
 _ALIASES = {"randomise": "randomize", "rewards": "reward", "observations": "observation"}
@@ -84,10 +83,10 @@ def edit(text: str, name: str, changes: Changes) -> str:
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:
-    by_case = {name.lower(): name for name in known}
-    if close := difflib.get_close_matches(typed.lower(), by_case, n=1, cutoff=0.7):
-        return f"Did you mean {by_case[close[0]]!r}?"
-    return f"Choose from: {', '.join(by_case.values())}." if by_case else "There are none."
+    names = list(known)
+    return near(typed, names) or (
+        f"Choose from: {', '.join(names)}." if names else "There are none."
+    )
 
 
 def _load(text: str, name: str) -> tomlkit.TOMLDocument:
