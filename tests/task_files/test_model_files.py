@@ -81,6 +81,27 @@ def test_a_urdfs_meshes_are_found(tmp_path, address, place):
     assert gather(write(tmp_path, files), Sources(tmp_path)).compile().nmeshvert == 4
 
 
+@pytest.mark.parametrize(
+    ("visual", "collision"),
+    [
+        ("package://arm/meshes/base.obj", "package://hand/meshes/base.obj"),
+        ("package://arm/meshes/other.obj", "package://hand/meshes/base.obj"),
+        ("../meshes/base.obj", "package://hand/meshes/base.obj"),
+        ("package://left/meshes/base.obj", "package://right/meshes/base.obj"),
+    ],
+)
+def test_a_mesh_is_not_replaced_by_another_of_its_name(tmp_path, visual, collision):
+    files = {"arm/urdf/a.urdf": urdf(visual, collision), "arm/meshes/base.obj": ""}
+    with pytest.raises(InputError, match=f"missing.*{re.escape(collision)}"):
+        gather(write(tmp_path, files), Sources(tmp_path))
+
+
+def test_one_file_serves_a_mesh_in_both_of_its_formats(tmp_path):
+    text = urdf("package://old/meshes/leg.dae", "package://old/meshes/leg.obj")
+    found = gather(write(tmp_path, {"a.urdf": text, "leg.obj": ""}), Sources(tmp_path))
+    assert (list(found.assets), found.dropped) == (["leg.obj"], ())
+
+
 def test_missing_meshes_are_listed(tmp_path):
     write(tmp_path, {"here.obj": TETRAHEDRON.format(1)})
     looks = gather(write(tmp_path, {"a.urdf": urdf("package://p/skin.dae", "here.obj")}))

@@ -6,7 +6,9 @@ complete, and a model that is confined to a folder cannot have MuJoCo read anyth
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from canter.errors import InputError
@@ -20,6 +22,12 @@ MESH_FORMATS = (".stl", ".obj", ".msh")
 _FILE_KEYS = ("file", "fileright", "fileleft", "fileup", "filedown", "filefront", "fileback")
 _FOLDER_KEYS = ("meshdir", "texturedir", "assetdir", "strippath")
 _NAMED_BY_FILE = ("mesh", "texture", "hfield", "skin")
+_PACKAGE_SCHEMES = ("package", "model")
+
+
+class _Match(NamedTuple):
+    path: Path
+    looseness: int  # 0 if the whole address was found, and higher for less of it
 
 
 def gather(path: Path, sources: Sources | None = None) -> ModelFiles:
@@ -42,7 +50,8 @@ class _Gatherer:
             raise InputError(
                 f"{path.name} needs files that are missing, or are meshes in a format other than "
                 f"STL and OBJ: {', '.join(dict.fromkeys(self._missing))}. Put them where it says, "
-                "or in a folder named meshes beside it."
+                "or in a folder named meshes beside it. If it names several packages, give each a "
+                "folder of its name."
             )
         found, lost = (tuple(dict.fromkeys(names)) for names in (self._relocated, self._dropped))
         indent(root)
@@ -111,9 +120,14 @@ class _Gatherer:
                 self._missing.append(str(given))
 
     def _link_meshes(self, root: Element, home: Path, meshdir: str) -> None:
-        for link, shape, mesh in list(_urdf_meshes(root)):
+        meshes = list(_urdf_meshes(root))
+        addresses = dict.fromkeys(mesh.get("filename", "") for _, _, mesh in meshes)
+        packages = {_package(given) for given in addresses} - {""}
+        matches = {given: self._find_mesh(given, home, meshdir, packages) for given in addresses}
+        files = _undisputed({given: match for given, match in matches.items() if match})
+        for link, shape, mesh in meshes:
             given = mesh.get("filename", "")
-            if found := self._find_mesh(given, home, meshdir):
+            if found := files.get(given):
                 mesh.set("filename", self._keep(found))
                 self._relocated += [given] * given.startswith("package://")
             elif shape.tag == "visual":
@@ -122,21 +136,23 @@ class _Gatherer:
             else:
                 self._missing.append(given)
 
-    def _find_mesh(self, given: str, home: Path, meshdir: str) -> Path | None:
+    def _find_mesh(self, given: str, home: Path, meshdir: str, packages: set[str]) -> _Match | None:
         """ROS knows where each package is. Here it is looked for around the model."""
-        scheme, _, rest = given.replace("\\", "/").rpartition("://")
-        address = PurePosixPath(rest)
+        scheme, address = _split(given)
         if not address.name:
             return None
         tails, folders = [address], [home / meshdir, home]
-        if scheme in ("package", "model"):
+        if scheme in _PACKAGE_SCHEMES:
             tails += [PurePosixPath(*address.parts[1:] or address.parts)]
             folders += self._sources.around(home)
         tails += [PurePosixPath("meshes", address.name), PurePosixPath(address.name)]
         # Many robots come with an STL or an OBJ beside each COLLADA file.
         suffixes = [address.suffix] if address.suffix.lower() in MESH_FORMATS else MESH_FORMATS[:2]
-        spellings = (str(tail.with_suffix(suffix)) for tail in tails for suffix in suffixes)
-        return next(filter(None, (self._sources.find(s, folders) for s in spellings)), None)
+        for (looseness, tail), suffix, folder in product(enumerate(tails), suffixes, folders):
+            found = self._sources.find(str(tail.with_suffix(suffix)), [folder])
+            if found and not (looseness and scheme and _is_foreign(found, address, packages)):
+                return _Match(found, looseness)
+        return None
 
     def _keep(self, path: Path, depth: int | None = None) -> str:
         """The plain name under which the file is kept. With a depth, it is a model of its own."""
@@ -154,6 +170,39 @@ def _urdf_meshes(root: Element) -> Iterator[tuple[Element, Element, Element]]:
     for link in root.iterfind("link"):
         for shape in link:
             yield from ((link, shape, mesh) for mesh in shape.iterfind("geometry/mesh"))
+
+
+def _split(given: str) -> tuple[str, PurePosixPath]:
+    scheme, _, rest = given.replace("\\", "/").rpartition("://")
+    return scheme, PurePosixPath(rest)
+
+
+def _package(given: str) -> str:
+    scheme, address = _split(given)
+    return address.parts[0].lower() if scheme in _PACKAGE_SCHEMES and address.parent.parts else ""
+
+
+def _is_foreign(path: Path, address: PurePosixPath, packages: set[str]) -> bool:
+    """Whether the file lies in one of the packages, and the address does not name that one."""
+    owner = next((each.name.lower() for each in path.parents if each.name.lower() in packages), "")
+    return bool(owner) and owner not in (part.lower() for part in address.parts)
+
+
+def _undisputed(matches: dict[str, _Match]) -> dict[str, Path]:
+    """Packages reuse names such as base.stl, so a file goes only to the address that fits it best.
+
+    Addresses that differ only in their format count as one, since those stand in for each other.
+    """
+    stems = {given: str(_split(given)[1].with_suffix("")).lower() for given in matches}
+    claims: dict[Path, list[tuple[str, int]]] = {}
+    for given, (path, looseness) in matches.items():
+        claims.setdefault(path, []).append((stems[given], looseness))
+    return {
+        given: path
+        for given, (path, looseness) in matches.items()
+        if not looseness
+        or all(stem == stems[given] or rival > looseness for stem, rival in claims[path])
+    }
 
 
 def _keep_every_link(root: Element) -> None:
