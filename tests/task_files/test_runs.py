@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -52,6 +53,18 @@ def test_a_policy_file_asks_for_its_task(terrier):
     assert scored.mean == terrier.score
     with pytest.raises(InputError, match=r"does not fit rover\.toml"):
         canter.evaluate(terrier.path, task=ROVER)
+
+
+def test_a_policy_is_refused_inputs_or_outputs_in_another_order(terrier, tmp_path):
+    senses = ["angular_velocity", "gravity", "heading", "joint_positions", "joint_velocities"]
+    with pytest.raises(InputError, match="input 0 is 'gravity x', and the task's is 'angular"):
+        canter.evaluate(terrier.path, env_args={"observation.senses": senses})
+    copy = shutil.copytree(terrier.path / "task", tmp_path / "task")
+    model = ElementTree.parse(path := copy / "my terrier.model" / "robot.xml")
+    model.find("actuator")[:] = list(model.find("actuator"))[::-1]
+    model.write(path)
+    with pytest.raises(InputError, match="output 0 is 'front_left_hip'"):
+        canter.evaluate(terrier.path, task=copy / "my terrier.toml")
 
 
 def test_the_robustness_map_scores_each_mass_and_friction(terrier, capsys):

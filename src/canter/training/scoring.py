@@ -106,6 +106,8 @@ def check_fit(policy: Policy, task: TaskSpec, spaces: Spaces) -> None:
         )
     elif ours != spaces:
         difference = "the observations or actions differ in their kind or bounds"
+    elif task.is_file and TaskSpec(policy.task).is_file and (renamed := _renamed(ours, spaces)):
+        difference = renamed
     else:
         if task.title != policy.task:
             log.warning(
@@ -117,3 +119,15 @@ def check_fit(policy: Policy, task: TaskSpec, spaces: Spaces) -> None:
         f"The policy does not fit {task.title}: {difference}. "
         f"Use it on {policy.task}, with the environment arguments that it was trained with."
     )
+
+
+def _renamed(ours: Spaces, theirs: Spaces) -> str | None:
+    """A task file can reorder or swap its senses and actuators, and keep their number."""
+    for role, trained, given in (
+        ("input", ours.input_names, theirs.input_names),
+        ("output", ours.output_names, theirs.output_names),
+    ):
+        for index, (old, new) in enumerate(zip(trained, given, strict=True)):
+            if old != new:
+                return f"its {role} {index} is {old!r}, and the task's is {new!r}"
+    return None
