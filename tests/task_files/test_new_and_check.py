@@ -64,6 +64,7 @@ def test_a_urdf_gets_all_that_it_lacks(tmp_path):
 def test_other_peoples_robots_stand_and_suit_lanes(tmp_path, model, change, mode, goal):
     changes, robot = made(model, tmp_path)
     assert change in changes
+    assert "Warning" not in changes
     assert (robot.file.control.mode, robot.file.goal.kind) == (mode, goal)
     assert trials.at_rest(robot).stands
     assert refusal(robot.model) is None
@@ -102,6 +103,62 @@ def test_the_base_can_be_chosen(tmp_path):
     assert "Freed" not in changes
 
 
+def terrier_on(folder, origin, links=""):
+    """The terrier under an empty root link."""
+    root = f"""<link name="root"/><joint name="mount" type="fixed"><origin {origin}/>
+        <parent link="root"/><child link="body"/></joint>{links}</robot>"""
+    (folder / "rooted.urdf").write_text(TERRIER.read_text().replace("</robot>", root))
+    return folder / "rooted.urdf"
+
+
+def test_an_empty_root_link_is_not_the_base(tmp_path):
+    rooted = made(terrier_on(tmp_path, 'xyz="0 0 0.17"'), tmp_path)[1].file
+    plain = made(TERRIER, tmp_path / "plain")[1].file
+    assert rooted.episode.min_height
+    assert rooted == plain
+
+
+def test_a_base_that_holds_no_leg_itself_still_walks(tmp_path):
+    pack = """<link name="pack"><inertial><mass value="1.5"/>
+        <inertia ixx=".002" iyy=".002" izz=".002" ixy="0" ixz="0" iyz="0"/></inertial></link>
+        <joint name="strap" type="fixed"><parent link="body"/><child link="pack"/></joint>"""
+    file = made(terrier_on(tmp_path, 'xyz="0 0 0"', pack), tmp_path)[1].file
+    assert (file.base, len(file.gait.feet), len(file.start.pose)) == ("pack", 4, 8)
+
+
+def test_a_tilt_ends_an_episode_whatever_the_height(tmp_path):
+    model = rover_in(tmp_path, 'size="0 0 1"', 'size="0 0 1" pos="0 0 -1"').with_suffix(".xml")
+    episode = made(model, tmp_path)[1].file.episode
+    assert (episode.min_height, episode.max_tilt) == (None, 0.8)
+
+
+def test_the_last_hinge_moves_what_is_to_reach(tmp_path):
+    rig = made(TERRIER, tmp_path, base="fixed")[1].rig
+    site = rig.model.site(rig.file.goal.body)
+    assert rig.model.body(site.bodyid[0]).name == "front_left_shin"
+    assert site.pos.tolist() == [0, 0, -0.09]
+
+
+def test_a_gripper_has_one_servo_and_noise_to_suit_its_slides(tmp_path):
+    changes, robot = made(BULLET / "franka_panda/panda.urdf", tmp_path)
+    assert "mimic another without actuators: panda_finger_joint2" in changes
+    assert robot.rig.outputs == 8
+    # Its fingers travel 4 cm.
+    assert robot.file.start.position_noise == 0.002
+    assert robot.file.randomize.sensor_noise["joint_positions"] == 0.0004
+
+
+def test_velocity_limits_are_said_to_be_left_out(tmp_path):
+    assert "velocity limits" in made(TERRIER, tmp_path / "a")[0]
+    (tmp_path / "free.urdf").write_text(TERRIER.read_text().replace(' velocity="12"', ""))
+    assert "velocity limits" not in made(tmp_path / "free.urdf", tmp_path / "b")[0]
+
+
+def test_legs_that_do_not_point_down_are_warned_of(tmp_path):
+    changes = made(BULLET / "laikago/laikago_toes.urdf", tmp_path)[0]
+    assert "legs point along -y, not down" in changes
+
+
 @settings(max_examples=8)
 @given(st.text(st.sampled_from("a\"'\\\n\t#=[].é\u2028\x7f<&"), min_size=1, max_size=6))
 def test_names_from_a_model_stay_text(tmp_path_factory, name):
@@ -138,11 +195,13 @@ def test_the_commands_report_on_the_robot_and_picture_it(tmp_path, monkeypatch, 
     assert main(["robot", "new", str(TERRIER), "--no-simplify"]) == 0
     assert "- Freed the base" in capsys.readouterr().out
     assert read_task(Path("terrier.toml")).goal.kind == "walk"
+    Path("terrier.png").write_text("a photograph")
     assert main(["robot", "check", "terrier.toml"]) == 0
+    assert Path("terrier.png").read_text() == "a photograph"
     printed = " ".join(capsys.readouterr().out.split())
     for fact in ("rear_left_knee hinge -2.5 -0.3", "total 2 ", "stands", "stable", "engine lanes"):
         assert fact in printed
-    red, _, blue = np.asarray(Image.open("terrier.png"), int).transpose(2, 0, 1)
+    red, _, blue = np.asarray(Image.open("terrier.check.png"), int).transpose(2, 0, 1)
     assert 0.02 < (red > blue + 50).mean() < 0.5  # its coat
 
     assert main(["robot", "check", "terrier.toml", "--json"]) == 0
@@ -150,6 +209,11 @@ def test_the_commands_report_on_the_robot_and_picture_it(tmp_path, monkeypatch, 
     assert (found["engine"], found["warnings"]) == ("lanes", [])
     assert found["steps_per_second"] > 0
     assert main(["robot", "check", "absent.toml"]) == main(["robot", "new", "absent.urdf"]) == 2
+
+
+def test_a_check_of_a_model_points_to_robot_new():
+    with pytest.raises(InputError, match=r"is a model.*canter robot new terrier\.urdf"):
+        canter.check_task(TERRIER)
 
 
 def test_a_check_warns_of_a_robot_that_falls_or_blows_up(tmp_path):

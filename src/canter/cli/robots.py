@@ -8,6 +8,7 @@ from pathlib import Path
 
 from canter.cli.rows import print_rows
 from canter.robots import Check, check_task, new_task
+from canter.tasks.taskfile.interface import Output
 from canter.wording import abbreviate, counted, printable
 
 
@@ -23,7 +24,8 @@ def new(model: str, out: str | None, base: str, simplify: bool, as_json: bool) -
 
 
 def check(task: str, picture: str | None, workers: int | None, as_json: bool) -> None:
-    found = check_task(task, picture=picture or Path(task).with_suffix(".png"), workers=workers)
+    beside = Path(task).parent / f"{Path(task).stem}.check.png"  # TASK.png may be the user's own
+    found = check_task(task, picture=picture or beside, workers=workers)
     if as_json:
         print(json.dumps(asdict(found)))
         return
@@ -40,14 +42,20 @@ def _joints(found: Check) -> list[list[str]]:
 
 def _actuators(found: Check) -> list[list[str]]:
     rows = [
-        [
-            each.name,
-            f"{_number(each.offset)} +- {_number(each.scale)} {each.unit}",
-            *map(_number, (each.stiffness, each.damping, each.effort)),
-        ]
+        [each.name, _command(each), *map(_number, (each.stiffness, each.damping, each.effort))]
         for each in found.interface.outputs
     ]
     return [["actuator", "command", "stiffness", "damping", "effort"], *rows]
+
+
+def _command(output: Output) -> str:
+    span = f"{_number(output.offset)} +- {_number(output.scale)} {output.unit}"
+    if output.low is None or output.high is None:
+        return span
+    room = min(output.offset - output.low, output.high - output.offset)
+    if room >= output.scale or math.isclose(room, output.scale):
+        return span
+    return f"{span}, within {_number(output.low)} to {_number(output.high)}"
 
 
 def _bodies(found: Check) -> list[list[str]]:

@@ -10,6 +10,8 @@ from canter.robots.workshop import rounded
 from canter.tasks.taskfile import anatomy
 
 GRAVITY = 9.81
+FEWEST_LEGS = 2
+LEG_SHARE = 0.75  # of the longest limb; shorter ones are arms, necks and tails
 # A joint that bears the robot's whole weight at the end of its longest limb gives way by this many
 # radians. Several legs share the weight, on shorter levers, so they sag by a tenth of that.
 SAG = 1.0
@@ -44,12 +46,23 @@ class Build:
         return rounded(self.stiffness(joint_type) * DAMPING_TIME * self.beat)
 
 
+def welded(model: Any, base: int) -> list[int]:
+    """The bodies of the robot that move as one with the base, itself among them."""
+    in_robot = model.body_rootid == model.body_rootid[base]
+    return np.flatnonzero(in_robot & (model.body_weldid == model.body_weldid[base])).tolist()
+
+
+def trunk(model: Any, base: int) -> int:
+    """A model's root is often an empty frame, such as a base_footprint on the floor."""
+    return max([base, *welded(model, base)], key=lambda body: model.body_mass[body])
+
+
 def limbs(model: Any, base: int) -> list[list[int]]:
     """For each branch from the base, the joints along its longest line, from the base outward."""
-    placing = set(anatomy.root_joints(model, base))
+    placing, rigid = set(anatomy.root_joints(model, base)), set(welded(model, base))
     branches: dict[int, list[int]] = {}
     for body in range(model.nbody):
-        if base in anatomy.lineage(model, body):
+        if rigid.intersection(anatomy.lineage(model, body)):
             line = [joint for joint in anatomy.root_joints(model, body) if joint not in placing]
             if line and len(line) > len(branches.get(line[0], [])):
                 branches[line[0]] = line
@@ -73,6 +86,20 @@ def tip(model: Any, data: Any, limb: list[int]) -> Any:
 def length(model: Any, data: Any, limb: list[int]) -> float:
     points = np.array([*data.xanchor[limb], tip(model, data, limb)])
     return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum())
+
+
+def stray_legs(model: Any, base: int, qpos: Any) -> str | None:
+    """The axis along which the legs point, such as -y, if they agree on one that is not down."""
+    data, every = anatomy.posed(model, qpos), limbs(model, base)
+    lengths = np.array([length(model, data, limb) for limb in every])
+    is_leg = lengths > LEG_SHARE * lengths.max(initial=0)
+    if is_leg.sum() < FEWEST_LEGS:
+        return None
+    spans = np.array([tip(model, data, limb) - data.xanchor[limb[0]] for limb in every])
+    lean = spans[is_leg].sum(axis=0) / lengths[is_leg].sum()  # sprawled legs cancel out
+    axis = int(abs(lean).argmax())
+    way = f"{'-' if lean[axis] < 0 else '+'}{'xyz'[axis]}"
+    return way if abs(lean[axis]) > 0.5 and way != "-z" else None
 
 
 def travels(model: Any, base: int) -> bool:

@@ -17,6 +17,7 @@ from canter.network import Network
 from canter.robots import trials
 from canter.robots.files import Location, folder_or_none
 from canter.robots.trials import Rest, Shaking
+from canter.robots.workshop import listed
 from canter.runs import disk
 from canter.tasks.stock import TaskSpec, hush_mujoco
 from canter.tasks.taskfile import anatomy
@@ -141,7 +142,17 @@ def _warnings(rig: Rig, rest: Rest, shaking: Shaking) -> list[str]:
             can_lift and gap > 0.2 * size
         ),
     }
-    return [warning for warning, holds in conditions.items() if holds]
+    return [warning for warning, holds in conditions.items() if holds] + _uneven_efforts(rig)
+
+
+def _uneven_efforts(rig: Rig) -> list[str]:
+    """An output's `effort` is one number, which would overstate the weaker direction."""
+    if rig.file.control.mode == "model":
+        return []
+    limits = zip(anatomy.names(rig.model, "actuator"), rig.model.actuator_forcerange, strict=True)
+    uneven = [f"{name} ({low:g} to {high:g})" for name, (low, high) in limits if low != -high]
+    note = f"Effort limits differ by direction, and only the larger is listed: {listed(uneven)}."
+    return [note] if uneven else []
 
 
 def _photograph(rig: Rig, path: Path) -> str:

@@ -1,16 +1,19 @@
 """Add what a model lacks to be simulated: a free base, actuators and a floor."""
 
+import math
+from typing import Any
+
 import mujoco
 import numpy as np
 
 from canter.errors import InputError
 from canter.robots import build
-from canter.robots.build import Build
+from canter.robots.build import FEWEST_LEGS, Build
 from canter.robots.workshop import HIDDEN, SHOWN, Workshop, is_solid, listed, rounded
-from canter.tasks.taskfile import anatomy
+from canter.tasks.taskfile import anatomy, markup
 from canter.wording import counted
 
-FEWEST_LEGS, FEWEST_TO_TROT = 2, 4
+FEWEST_TO_TROT = 4
 TIMESTEPS = (0.005, 0.004, 0.002, 0.001, 0.0005)
 STEPS_A_BEAT = 35
 FRICTION = 1.0
@@ -53,6 +56,8 @@ def set_up_physics(shop: Workshop, base: int) -> None:
     for geom in shop.spec.geoms:
         geom.group = HIDDEN if is_solid(geom) and welds[geom.id] in dressed else SHOWN
     shop.did(f"Set a time step of {timestep:g} s, with the implicitfast integrator.")
+    if markup.parse(shop.files.xml.encode(), "").find("joint/limit[@velocity]") is not None:
+        shop.changes.append("Left out the joints' velocity limits, which MuJoCo does not simulate.")
 
 
 def add_actuators(shop: Workshop, base: int) -> None:
@@ -61,7 +66,8 @@ def add_actuators(shop: Workshop, base: int) -> None:
     placing = anatomy.root_joints(model, base) if build.travels(model, base) else []
     joints = [j for j in np.flatnonzero(in_robot).tolist() if j not in placing]
     names, guessed = anatomy.names(model, "joint"), []
-    driven = [joint for joint in joints if model.jnt_type[joint] >= anatomy.SLIDE]
+    followers = anatomy.followers(model)
+    driven = [j for j in joints if model.jnt_type[j] >= anatomy.SLIDE and j not in followers]
     if not driven:
         raise InputError(
             f"{shop.files.name} has no actuators, and no hinge or slide to put one on. "
@@ -87,6 +93,8 @@ def add_actuators(shop: Workshop, base: int) -> None:
     )
     if guessed:
         shop.changes.append(f"Guessed effort limits from the weight for {listed(guessed)}.")
+    if mimics := [names[joint] for joint in joints if joint in followers]:
+        shop.changes.append(f"Left joints that mimic another without actuators: {listed(mimics)}.")
     if balls := [names[joint] for joint in joints if model.jnt_type[joint] == anatomy.BALL]:
         shop.changes.append(f"Left ball joints without actuators: {listed(balls)}.")
 
@@ -94,23 +102,45 @@ def add_actuators(shop: Workshop, base: int) -> None:
 def mark_feet(shop: Workshop, base: int) -> dict[str, float]:
     """Put a site at the end of each leg. Returns their lags, in which neighbours take turns."""
     model, legs = shop.model, build.limbs(shop.model, base)
-    data, taken = anatomy.posed(model, model.qpos0), set(anatomy.names(model, "site"))
+    data = anatomy.posed(model, model.qpos0)
     hips = np.array([data.xanchor[leg[0]] - data.xpos[base] for leg in legs]).reshape(-1, 3)
     left = hips[:, 1] > 0
     if len(legs) < FEWEST_TO_TROT or 2 * left.sum() != len(legs):
         return {}
     feet = {}
     for leg, hip, side in zip(legs, hips, left, strict=True):
-        body = int(model.jnt_bodyid[leg[-1]])
-        name = f"{anatomy.names(model, 'body')[body]}_foot"
-        while name in taken:
-            name += "_"
-        place = (build.tip(model, data, leg) - data.xpos[body]) @ data.xmat[body].reshape(3, 3)
-        shop.spec.bodies[body].add_site(name=name, pos=place.round(6), group=HIDDEN)
+        name = _add_site(shop, data, leg[-1], build.tip(model, data, leg), "foot")
         ahead = (hips[left == side, 0] > hip[0]).sum()
         feet[name] = float((ahead + side) % 2 / 2)
     shop.did(f"Marked {len(feet)} feet with sites.")
     return feet
+
+
+def mark_tip(shop: Workshop, base: int) -> str:
+    """Put a site at the end of the last link, whose own joint does not move the link's origin."""
+    model, data = shop.model, anatomy.posed(shop.model, shop.model.qpos0)
+    hand = max(
+        np.flatnonzero(model.body_rootid == model.body_rootid[base]).tolist(),
+        key=lambda body: (len(anatomy.root_joints(model, body)), len(anatomy.lineage(model, body))),
+    )
+    arm = anatomy.root_joints(model, hand)
+    ends = (data.xpos[hand], build.tip(model, data, arm))  # the hand may be an empty tool frame
+    end = max(ends, key=lambda point: math.dist(point, data.xanchor[arm[-1]]))
+    name = _add_site(shop, data, arm[-1], end, "tip")
+    shop.did(f"Marked the tip with a site, {name}.")
+    return name
+
+
+def _add_site(shop: Workshop, data: Any, joint: int, point: Any, role: str) -> str:
+    """On the joint's link, at a point of the world. Returns its name."""
+    body, bodies = int(shop.model.jnt_bodyid[joint]), anatomy.names(shop.model, "body")
+    # A task file looks a name up among bodies first.
+    name, taken = f"{bodies[body]}_{role}", {*bodies, *(site.name for site in shop.spec.sites)}
+    while name in taken:
+        name += "_"
+    place = (point - data.xpos[body]) @ data.xmat[body].reshape(3, 3)
+    shop.spec.bodies[body].add_site(name=name, pos=place.round(6), group=HIDDEN)
+    return name
 
 
 def add_floor(shop: Workshop) -> None:

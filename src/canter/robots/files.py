@@ -43,8 +43,11 @@ def new_task(
     body = _complete(shop, base)
     if simplify:
         simplification.simplify(shop)
-    feet = completion.mark_feet(shop, body) if build.travels(shop.model, body) else {}
-    values = proposal.propose(shop, body, feet, f"{model_folder(path.name)}/{MAIN}")
+    travels = build.travels(shop.model, body)
+    feet = completion.mark_feet(shop, body) if travels else {}
+    tip = None if travels else completion.mark_tip(shop, body)
+    trunk, model_path = build.trunk(shop.model, body), f"{model_folder(path.name)}/{MAIN}"
+    values = proposal.propose(shop, trunk, feet, model_path, tip)
     text = template.render(values, shop.files.name, shop.changes)
     bundle = Bundle(path.name, text, document.parse(text, path.name), shop.finished())
     Robot.of(bundle)  # never leave a file that does not open

@@ -26,20 +26,30 @@ _FREE_STYLE = {"goal": 1.0, "alive": 0.1, "tilt": 1.0, "heading": 1.0, "action_r
 _FREE_STYLE |= dict.fromkeys(("height", "sideslip", "bounce", "wobble", "posture", "effort"), 0.0)
 
 
-def propose(shop: Workshop, base: int, feet: dict[str, float], model_path: str) -> Values:
-    """With the first pose in which the robot stands, if it stands in any."""
-    model, travels = shop.model, build.travels(shop.model, base)
-    proposals: list[tuple[Values, str]] = []
+def propose(
+    shop: Workshop, base: int, feet: dict[str, float], model_path: str, tip: str | None = None
+) -> Values:
+    """With the first pose in which the robot stands, if it stands in any.
+
+    It is to reach a point with the site `tip`, or to walk if there is none.
+    """
+    model, travels = shop.model, tip is None
+    proposals: list[tuple[Values, Any, str]] = []
     for qpos, source in stance.poses(model, base, may_crouch=travels and shop.files.is_urdf):
         values: Values = {"version": FORMAT_VERSION, "model": model_path}
         values["control"] = _control(model, base)
         values |= {"base": anatomy.names(model, "body")[base], "start": _start(model, base, qpos)}
-        values |= _walking(model, base, feet, values) if travels else _reaching(model, base, qpos)
-        proposals.append((values, source))
-    values, source = next((each for each in proposals if _stands(model, each[0])), proposals[0])
+        values |= _reaching(model, base, qpos, tip) if tip else _walking(model, base, feet, values)
+        proposals.append((values, qpos, source))
+    values, qpos, source = next((p for p in proposals if _stands(model, p[0])), proposals[0])
     height = values["start"].get("height")
     lifted = "" if height is None else f", and a start height of {height:g} m"
     shop.changes.append(f"Chose a start pose ({source}){lifted}.")
+    if travels and (way := build.stray_legs(model, base, qpos)):
+        shop.changes.append(
+            f"Warning: its legs point along {way}, not down. Turn the model so that it faces +x "
+            "with +z up, and make the task file again."
+        )
     return values
 
 
@@ -74,6 +84,13 @@ def _scales(model: Any) -> Any:
     return np.where(is_rail, np.ptp(model.jnt_range[joints], axis=1) / 2, 0.5)
 
 
+def _noise_share(model: Any, base: int) -> float:
+    """Noise is sized for hinges that sweep a radian, and one amount serves every joint."""
+    joints = anatomy.own_joints(model, base)
+    rails = [j for j in joints if model.jnt_type[j] == anatomy.SLIDE and model.jnt_limited[j]]
+    return float(np.ptp(model.jnt_range[rails], axis=1).min(initial=1.0))
+
+
 def _by_name(model: Any, numbers: Any) -> float | dict[str, float]:
     values = [rounded(number, 6) for number in numbers]
     by_name = dict(zip(anatomy.names(model, "actuator"), values, strict=True))
@@ -86,7 +103,8 @@ def _start(model: Any, base: int, qpos: Any) -> Values:
         place = model.jnt_qposadr[joint]
         if (value := round(float(qpos[place]), 3)) != round(model.qpos0[place], 3):
             pose[names[joint]] = value + 0.0
-    start: Values = {"pose": pose, "position_noise": 0.05, "velocity_noise": 0.05}
+    noise = rounded(0.05 * _noise_share(model, base))
+    start: Values = {"pose": pose, "position_noise": noise, "velocity_noise": noise}
     if anatomy.coordinate_along(model, base, axis=2) is not None:
         file = {"version": FORMAT_VERSION, "model": "-", "goal": {"kind": "stand"}, "start": start}
         rig = _robot(model, file | {"base": anatomy.names(model, "body")[base]}).rig
@@ -99,7 +117,8 @@ def _walking(model: Any, base: int, feet: dict[str, float], values: Values) -> V
     size, height = Build.of(model, base), values["start"].get("height")
     episode: Values = {"seconds": 10.0}
     if height is not None and height > 0:
-        episode |= {"min_height": rounded(LOWEST_SHARE * height), "max_tilt": STEEPEST_TILT}
+        episode["min_height"] = rounded(LOWEST_SHARE * height)
+    episode["max_tilt"] = STEEPEST_TILT
     speed = rounded(SPEED * size.reach / size.beat, 1)
     clock = max(rounded(STRIDE * size.beat), 4 * values["control"]["period"])
     senses = ["gravity", "angular_velocity", "heading", "joint_positions", "joint_velocities"]
@@ -109,7 +128,7 @@ def _walking(model: Any, base: int, feet: dict[str, float], values: Values) -> V
         "gait": {"lift": rounded(LIFT * size.reach, 1), "feet": feet} if feet else {},
         "episode": episode,
         "observation": {"senses": senses, "clock": clock},
-        "randomize": _randomize(model, values["control"]["period"], senses),
+        "randomize": _randomize(model, base, values["control"]["period"], senses),
     }
 
 
@@ -121,34 +140,43 @@ def _trotting(size: Build, speed: float) -> Values:
     return weights | {"action_rate": 0.2}
 
 
-def _reaching(model: Any, base: int, qpos: Any) -> Values:
-    joints, moved = anatomy.own_joints(model, base), qpos.copy()
-    for joint in joints:
-        place, (low, high) = model.jnt_qposadr[joint], model.jnt_range[joint]
-        low, high = (low, high) if model.jnt_limited[joint] else (-np.pi, np.pi)
+def _reachable_pose(model: Any, base: int, qpos: Any) -> Any:
+    moved, ranges = qpos.copy(), np.where(model.jnt_limited[:, None], model.jnt_range, np.inf)
+    if not motors.unconvertible(model):
+        for index, joint in enumerate(model.actuator_trnid[:, 0]):
+            ranges[joint] = motors.target_range(model, index)
+    for joint in anatomy.own_joints(model, base):
+        place = model.jnt_qposadr[joint]
+        low, high = ranges[joint] if np.isfinite(ranges[joint]).all() else (-np.pi, np.pi)
         step = min(REACH_SHARE * (high - low), 0.3)
         moved[place] += step if moved[place] + step <= high else -step
-    hand = max(
-        np.flatnonzero(model.body_rootid == model.body_rootid[base]).tolist(),
-        key=lambda body: (len(anatomy.root_joints(model, body)), len(anatomy.lineage(model, body))),
-    )
-    point = [round(x, 3) + 0.0 for x in anatomy.posed(model, moved).xpos[hand].tolist()]
+        moved[place] = moved[place].clip(low, high)
+    for joint, equality in anatomy.followers(model).items():
+        place, lead = model.jnt_qposadr[[joint, model.eq_obj2id[equality]]]
+        copied = np.polyval(model.eq_data[equality, 4::-1], moved[lead] - model.qpos0[lead])
+        moved[place] = model.qpos0[place] + copied
+    return moved
+
+
+def _reaching(model: Any, base: int, qpos: Any, tip: str) -> Values:
+    there = anatomy.posed(model, _reachable_pose(model, base, qpos)).site(tip).xpos
+    point = [round(x, 3) + 0.0 for x in there.tolist()]
     spread = rounded(0.03 * Build.of(model, base).reach, 1)
     senses = ["joint_positions", "joint_velocities", "goal"]
-    body = anatomy.names(model, "body")[hand]
     return {
-        "goal": {"kind": "reach", "point": point, "spread": spread, "body": body},
+        "goal": {"kind": "reach", "point": point, "spread": spread, "body": tip},
         "reward": {"goal": 1.0, "posture": 0.0, "effort": 0.0, "action_rate": 0.2},
         "episode": {"seconds": 3.0},
         "observation": {"senses": senses},
-        "randomize": _randomize(model, LONGEST_PERIOD / 2, senses),
+        "randomize": _randomize(model, base, LONGEST_PERIOD / 2, senses),
     }
 
 
-def _randomize(model: Any, period: float, senses: list[str]) -> Values:
+def _randomize(model: Any, base: int, period: float, senses: list[str]) -> Values:
     is_scalable = all(motors.is_linear(model, index) for index in range(model.nactuator))
     noise = {"gravity": 0.02, "angular_velocity": 0.1, "heading": 0.02}
-    noise |= {"joint_positions": 0.01, "joint_velocities": 0.5}
+    share = _noise_share(model, base)
+    noise |= {"joint_positions": rounded(0.01 * share), "joint_velocities": rounded(0.5 * share)}
     return {
         "mass": [0.9, 1.1],
         "friction": [0.6, 1.1],

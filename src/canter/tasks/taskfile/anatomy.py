@@ -88,6 +88,12 @@ def own_joints(model: Any, base: int) -> list[int]:
     return sorted(set(np.flatnonzero(in_robot & (model.jnt_type >= SLIDE)).tolist()) - placing)
 
 
+def followers(model: Any) -> dict[int, int]:
+    """The joints that copy another, as with a URDF's <mimic>, each with its equality."""
+    couples = (model.eq_type == mujoco.mjtEq.mjEQ_JOINT.value) & (model.eq_obj2id >= 0)
+    return {int(model.eq_obj1id[i]): int(i) for i in np.flatnonzero(couples & model.eq_active0)}
+
+
 def floor(model: Any) -> int | None:
     planes = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE)
     return int(planes[0]) if planes.size else None
@@ -110,6 +116,16 @@ def coordinate_along(model: Any, base: int, axis: int) -> int | None:
         if model.jnt_type[joint] == SLIDE and data.xaxis[joint, axis] > 1 - 1e-6:
             return int(model.jnt_qposadr[joint])
     return None
+
+
+def can_advance(model: Any, base: int) -> bool:
+    """Whether the base is free, or on a slide that takes it along x. A hinge only swings it."""
+    data = posed(model, model.qpos0)
+    return any(
+        model.jnt_type[joint] == FREE
+        or (model.jnt_type[joint] == SLIDE and abs(data.xaxis[joint, 0]) > 1e-6)
+        for joint in root_joints(model, base)
+    )
 
 
 def clearance(model: Any, qpos: NDArray[np.float64], base: int) -> float:

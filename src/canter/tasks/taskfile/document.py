@@ -1,6 +1,7 @@
 """From a task file's text to its schema, or to one error that names every problem."""
 
 import os
+import shlex
 from collections.abc import Iterable, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from canter.tasks.taskfile.schema import FORMAT_VERSION, Section, TaskFile
 from canter.wording import near, odd_spaces
 
 MOST_BYTES = 1 << 17
+_MODEL_SUFFIXES = (".urdf", ".xml", ".mjcf", ".xacro")
 _ALIASES = {"randomise": "randomize", "rewards": "reward", "observations": "observation"}
 
 Changes = Mapping[str, Any]  # values by dotted key, such as goal.speed; None removes one
@@ -26,6 +28,11 @@ def read_text(path: Path) -> str:
             raise InputError(
                 f"There is no task file {path}. `canter robot new MODEL --out {path.name}` writes "
                 "one. Give a settings file with --config."
+            )
+        if path.suffix.lower() in _MODEL_SUFFIXES:
+            raise InputError(
+                f"{path.name} is a model, not a task file. "
+                f"`canter robot new {shlex.quote(path.name)}` writes a task file for it."
             )
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path.name} is over the {MOST_BYTES >> 10} KiB of a task file.")

@@ -17,6 +17,8 @@ class Output:
 
     Under position control the joint then gets `stiffness * (command - position) - damping *
     velocity`, within plus and minus `effort`. None stands for no limit, or for no such thing.
+    Where the limit differs by direction, `effort` is the larger, and the `forcerange` in the rig's
+    model has both.
     """
 
     name: str

@@ -14,6 +14,8 @@ from canter.tasks.taskfile.schema import Control
 
 Array = NDArray[np.float64]
 
+_UNLIMITED = (-math.inf, math.inf)
+
 
 @dataclass(frozen=True)
 class Motors:
@@ -21,7 +23,7 @@ class Motors:
 
     offset: Array
     scale: Array
-    effort: Array  # the most torque or force at the joint; infinite if nothing limits it
+    effort: Array  # the most torque or force at the joint, in its stronger direction; or infinite
 
 
 def fit(model: Any, control: Control, pose: Array) -> Motors:
@@ -38,7 +40,8 @@ def fit(model: Any, control: Control, pose: Array) -> Motors:
             f'slide, and the actuator {odd[0]!r} is not one. Use mode = "model".'
         )
     joints = model.actuator_trnid[:, 0]
-    effort = np.array([_effort(model, index) for index in range(model.nu)])
+    efforts = np.array([_effort_range(model, index) for index in range(model.nu)])
+    effort = abs(efforts).max(axis=1)
     if control.mode == "torque":
         if np.isinf(effort).any():
             name = anatomy.names(model, "actuator")[int(effort.argmax())]
@@ -46,13 +49,12 @@ def fit(model: Any, control: Control, pose: Array) -> Motors:
                 f"control.mode = 'torque' needs a limit for the actuator {name!r}. Give it a "
                 "forcerange in the model."
             )
-        _rewire(
-            model, np.ones(model.nu), np.zeros((model.nu, 2)), effort, effort[:, None] * (-1, 1)
-        )
+        # The weaker direction is clipped, not shifted, so that zero action is still no torque.
+        _rewire(model, np.ones(model.nu), np.zeros((model.nu, 2)), efforts, efforts)
         return Motors(np.zeros(model.nu), effort, effort)
     gains = _gains(model, control)
-    reach = np.where(model.jnt_limited[joints, None], model.jnt_range[joints], (-np.inf, np.inf))
-    _rewire(model, gains[:, 0], gains, effort, reach)
+    targets = np.array([target_range(model, index) for index in range(model.nu)])
+    _rewire(model, gains[:, 0], gains, efforts, targets)
     scale = _for_each(model, "scale", control.scale, np.full(model.nu, Control().scale))
     return Motors(pose[model.jnt_qposadr[joints]], scale, effort)
 
@@ -88,6 +90,20 @@ def servo_gains(model: Any) -> Array:
     )
 
 
+def target_range(model: Any, index: int) -> Array:
+    """The lowest and highest position that both the joint and its servo may be sent to."""
+    joint, gear = model.actuator_trnid[index, 0], model.actuator_gear[index, 0]
+    ends = np.array(model.jnt_range[joint] if model.jnt_limited[joint] else _UNLIMITED)
+    if model.actuator_ctrllimited[index] and servo_gains(model)[index, 0] > 0:
+        gain, (constant, spring) = (
+            model.actuator_gainprm[index, 0],
+            model.actuator_biasprm[index, :2],
+        )
+        per_control, at_zero = gain / -spring / gear, constant / -spring / gear
+        ends = ends.clip(*np.sort(at_zero + per_control * model.actuator_ctrlrange[index]))
+    return np.asarray(ends)
+
+
 def _gains(model: Any, control: Control) -> Array:
     own = servo_gains(model)
     stiffness = _for_each(model, "stiffness", control.stiffness, own[:, 0])
@@ -109,27 +125,30 @@ def _for_each(model: Any, key: str, given: float | dict[str, float] | None, rest
     return values
 
 
-def _effort(model: Any, index: int) -> float:
-    joint, gear = model.actuator_trnid[index, 0], abs(model.actuator_gear[index, 0])
-    limits = [math.inf]
-    if model.jnt_actfrclimited[joint]:
-        limits.append(abs(model.jnt_actfrcrange[joint]).max())
-    if model.actuator_forcelimited[index]:
-        limits.append(abs(model.actuator_forcerange[index]).max() * gear)
+def _effort_range(model: Any, index: int) -> Array:
+    """The lowest and highest torque at the joint. Each limit clips the last, as in MuJoCo."""
+    joint, gear = model.actuator_trnid[index, 0], model.actuator_gear[index, 0]
+    ends = np.array(_UNLIMITED)
     if model.actuator_ctrllimited[index] and not servo_gains(model)[index].any():
-        command = abs(model.actuator_ctrlrange[index]).max()
-        limits.append(command * abs(model.actuator_gainprm[index, 0]) * gear)
-    return float(min(limits))
+        forces = model.actuator_ctrlrange[index] * model.actuator_gainprm[index, 0]
+        if model.actuator_biastype[index] == mujoco.mjtBias.mjBIAS_AFFINE:
+            forces += model.actuator_biasprm[index, 0]
+        ends = np.sort(forces * gear)
+    if model.actuator_forcelimited[index]:
+        ends = ends.clip(*np.sort(model.actuator_forcerange[index] * gear))
+    if model.jnt_actfrclimited[joint]:
+        ends = ends.clip(*model.jnt_actfrcrange[joint])
+    return np.asarray(ends + 0.0)  # a negative gear makes -0.0
 
 
-def _rewire(model: Any, gain: Array, feedback: Array, effort: Array, commands: Array) -> None:
+def _rewire(model: Any, gain: Array, feedback: Array, efforts: Array, commands: Array) -> None:
     """Each force becomes `gain * ctrl - feedback @ (position, velocity)`, in the joint's units."""
     model.actuator_gear[:, 0] = 1
     model.actuator_gaintype[:] = mujoco.mjtGain.mjGAIN_FIXED
     model.actuator_biastype[:] = mujoco.mjtBias.mjBIAS_AFFINE
     model.actuator_gainprm[:], model.actuator_biasprm[:] = 0, 0
     model.actuator_gainprm[:, 0], model.actuator_biasprm[:, 1:3] = gain, -feedback
-    model.actuator_forcelimited[:] = np.isfinite(effort)
-    model.actuator_forcerange[:] = np.nan_to_num(effort, posinf=0)[:, None] * (-1, 1)
+    model.actuator_forcelimited[:] = np.isfinite(efforts).all(axis=1)
+    model.actuator_forcerange[:] = np.nan_to_num(efforts, posinf=0, neginf=0)
     model.actuator_ctrllimited[:] = np.isfinite(commands).all(axis=1)
     model.actuator_ctrlrange[:] = np.nan_to_num(commands, posinf=0, neginf=0)

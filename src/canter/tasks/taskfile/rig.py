@@ -101,6 +101,11 @@ class Rig:
                 f"goal.kind = {goal.kind!r}, but the body that is to move is fixed to the world. "
                 'Free the base, or use kind = "reach" with a body that moves.'
             )
+        if goal.kind in ("walk", "run") and not anatomy.can_advance(self.model, self.base):
+            raise InputError(
+                f"goal.kind = {goal.kind!r}, but no joint lets the base travel along x. "
+                'Free the base, or use kind = "reach".'
+            )
         point = goal.point or ()
         distance = math.dist(point, getattr(start, array)[row, : len(point)])
         return max(distance, goal.spread, _NEAREST_GOAL)
