@@ -29,6 +29,13 @@ def ctrl_c_works():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The longest files first, or one worker is left with them at the end."""
+    longest = ("journey", "queue", "lanes_parity", "real_tasks", "cluster", "crashes", "notebook")
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in longest)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

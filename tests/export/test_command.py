@@ -10,7 +10,7 @@ from gymnasium.spaces import Box, Discrete
 from trained import FOLDER
 
 from canter import InputError
-from canter.cli.export import export
+from canter.cli import main
 from canter.export import FORMATS, export_files, export_policy
 from canter.network import Network
 
@@ -111,11 +111,12 @@ def test_without_onnx_the_extra_is_named(source, monkeypatch):
 
 def test_the_command_prints_its_result_to_stdout_and_its_notes_to_stderr(tmp_path, capsys):
     hopper = str(FOLDER / "Hopper.npz")
-    export(hopper, as_json=False, format="c", out=str(tmp_path))
+    command = ["export", hopper, "--format", "c", "--out", str(tmp_path)]
+    assert main(command) == 0
     printed = capsys.readouterr()
     assert "policy.h, policy.c" in printed.out and "period  0.008 s" in printed.out
     assert "describes the defaults" in printed.err
 
-    export(hopper, as_json=True, format="c", out=str(tmp_path))
+    assert main([*command, "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert (result["export"], set(result["files"])) == (str(tmp_path), set(contents(tmp_path)))

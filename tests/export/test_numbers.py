@@ -133,9 +133,9 @@ def test_a_mean_between_two_floats_is_not_rounded_before_a_large_scale(format, t
     assert "obs[0] varies so little" in controller.manifest["notes"][-1]
 
 
-def test_a_dead_sensor_does_not_throw_the_motors_to_their_stops_as_in_python(format, tmp_path):
+def test_a_dead_sensor_does_not_throw_the_motors_to_their_stops(format, tmp_path):
     policy = by_hand([[1, 1], [1, 0]], Box(-1, 1, (2,)))
-    assert_array_equal(policy([0.25, np.nan]), [-1, -1])
+    assert_array_equal(policy([0.25, np.nan]), [0.25, 0.25])
     actions, faults = exported(policy, format, tmp_path)([[0.25, np.nan], [np.inf, -np.inf]])
     assert_array_equal(actions, [[0.25, 0.25], [0, 0]])
     assert_array_equal(faults, [1, 2])

@@ -38,6 +38,8 @@ def test_the_manifest_is_enough_to_drive_the_motors(mode, tmp_path):
     manifest, env = json.loads(files["manifest.json"]), rover_env(MODES[mode])
     assert (manifest["task"], manifest["control_period"]) == ("rover.toml", 0.02)
     assert str(tmp_path).encode() not in b"".join(files.values())
+    header = " ".join(files["policy.h"].decode().replace("*", " ").split())
+    assert "(0, 0, -1) at the start" in header and "POLICY_CLOCK_SECONDS 0.5" in header
     random, clock = np.random.default_rng(0), manifest["clock"]
     for step in range(1, 20):
         action = random.uniform(-1, 1, env.action_space.shape)

@@ -19,7 +19,8 @@ expect.set_options(timeout=30_000)
 @contextmanager
 def browsing(browser, server, **options):
     """Fails if a page asks another site for anything, breaks its policy, or meets an error."""
-    with browser.new_context(base_url=server.url, **options) as context:
+    still = {"reduced_motion": "reduce"}  # so that only a video that is asked for plays
+    with browser.new_context(base_url=server.url, **still, **options) as context:
         page, trouble = context.new_page(), []
         page.on("pageerror", trouble.append)
         page.on("console", lambda message: message.type == "error" and trouble.append(message.text))

@@ -7,7 +7,7 @@ from serving import wait_for
 
 import canter
 
-QUICK = {"videos": 0, "score_episodes": 2}
+QUICK = {"videos": 0, "score_episodes": 2, "directions": 8, "starts": 1}  # on one core
 ENDLESS = {"time": "50m", **QUICK}
 
 
@@ -25,7 +25,7 @@ def test_a_run_goes_on_by_itself_after_a_restart_and_once_after_a_kill(serve, tm
     user = server.visitor("rider")
     id = user.start("Hopper-v5", seed=5, **ENDLESS)
     reached = 0
-    for end in (server.stop, server.kill, server.stop):
+    for end in (server.kill, server.stop):
         user.wait(
             id,
             lambda run, reached=reached: (

@@ -10,7 +10,8 @@ from serving import wait_for
 from web_forms import Form, errors, zipped
 
 import canter
-from canter.web import capped
+from canter.runs import disk
+from canter.web import capped, errands
 from canter.web.models import Job, Robot
 from canter.web.robots import garage, uploads
 
@@ -112,6 +113,20 @@ def test_of_several_models_the_owner_picks_one_and_can_take_its_task_file_away(o
     assert canter.make_env(tmp_path / "My-arm/my-arm.toml").action_space.shape == (1,)
     assert owner.delete(f"/api/robots/{ready['id']}").status_code == 204
     assert not list(tmp_path.glob("web/robots/*"))
+
+
+@pytest.mark.parametrize(
+    ("names", "chosen", "words"),
+    [
+        (["arm.xml", "old/arm.xml"], "arm.xml", "not valid XML"),
+        (["arm.xml"], "leg.xml", "no model named 'leg.xml'"),
+        (["arm.xml"], "", "not valid XML"),
+    ],
+)
+def test_the_model_that_is_meant_is_the_one_that_is_read(names, chosen, words, tmp_path):
+    disk.write_all(tmp_path, dict.fromkeys(names, b"<mujoco>") | {"package.xml": b"<package/>"})
+    places = (str(tmp_path / name) for name in ("task/arm.toml", "picture.png"))
+    assert words in errands.inspect(str(tmp_path), chosen, *places)["failure"]
 
 
 def test_only_so_many_wait_to_be_checked(owner, monkeypatch):

@@ -8,6 +8,10 @@ from canter.export.manifest import FILE, Manifest
 from canter.export.slots import FLOAT_MAX
 
 _WIDTH = 92
+_SERVO = (
+    "A position is a target for the joint's own servo, whose torque or force must be kp x (target "
+    "- position) - kd x speed, within the effort given. All units are SI."
+)
 
 Entry = dict[str, Any]
 
@@ -31,6 +35,9 @@ def _paragraphs(manifest: Manifest) -> Iterator[str]:
             f"2 pi t / {clock['period']:g}, at t seconds from the start."
         )
     yield from (f"Note: {note}" for note in manifest["notes"])
+    yield from manifest["guide"]
+    if any(each["drive"] and each["drive"]["mode"] == "position" for each in manifest["outputs"]):
+        yield _SERVO
     yield from manifest["rules"].values()
     yield f"{FILE} has the tables below in full."
 
@@ -39,8 +46,9 @@ def _input(entry: Entry) -> list[str]:
     place = _place("observation", entry)
     if entry["choice"] is not None:
         place = f"1 if {place or 'observation'} is {entry['choice']}, else 0"
+    unit = "" if entry["unit"] in (None, "1") else entry["unit"]
     ignored = "" if entry["scale"] else "ignored"
-    return [f"obs[{entry['index']}]", entry["name"], entry["unit"] or "", place, ignored]
+    return [f"obs[{entry['index']}]", entry["name"], unit, place, ignored]
 
 
 def _output(entry: Entry) -> list[str]:
@@ -54,6 +62,8 @@ def _output(entry: Entry) -> list[str]:
     elif entry["whole"]:
         values += ", whole"
     place, drive = _place("action", entry), _drive(entry["drive"])
+    if drive and entry["drive"]["joint"] not in (None, entry["name"]):
+        drive = f"joint {entry['drive']['joint']}: {drive}"
     return [f"action[{entry['index']}]", entry["name"], place, values, drive]
 
 

@@ -47,7 +47,8 @@ class Interface:
     drives: tuple[Drive | None, ...]  # of each output
     control_period: float | None = None  # seconds
     clock: Clock | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # warnings
+    guide: tuple[str, ...] = ()  # what its inputs mean, where their names do not say
 
     @classmethod
     def unknown(cls, spaces: Spaces, reason: str) -> Self:

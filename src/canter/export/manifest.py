@@ -60,6 +60,7 @@ def build(format: str, origin: Origin, controller: Controller, interface: Interf
         "control_period": interface.control_period,
         "clock": interface.clock and asdict(interface.clock),
         "notes": notes,
+        "guide": list(interface.guide),
         "rules": _RULES,
         "inputs": [
             {"index": index, "name": name, "unit": unit, **asdict(slot)}

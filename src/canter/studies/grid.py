@@ -16,6 +16,7 @@ from canter.runs import folder
 from canter.runs.documents import GroupPlan
 from canter.settings.model import VENUE, Settings
 from canter.settings.parse import gather, literal
+from canter.tasks.stock import TaskSpec
 from canter.training import plan
 from canter.wording import spell
 
@@ -99,8 +100,9 @@ def plan_groups(asked: list[tuple[Cell, Settings]], crew: Crew) -> list[GroupPla
         outlined = plan.outline(replace(given, task=ids.get(given.task, given.task)))
         ids[given.task] = outlined.task
         label = ",".join(f"{key}={spell(value)}" for key, value in cell.items())
-        if (title := f"{outlined.task} {label}".strip()) in groups:
-            raise InputError(f"{title} comes twice in the study. Keep one.")
+        # Two task files of one name would share a row, and a copy.
+        if (title := f"{TaskSpec(outlined.task).title} {label}".strip()) in groups:
+            raise InputError(f"{title} comes twice in the study. Keep one, or rename a task file.")
         engine, spaces, notice = crew.describe(Choice.of(outlined))
         if notice not in notices:
             notices.add(notice)

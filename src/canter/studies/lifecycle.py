@@ -20,8 +20,10 @@ from canter.errors import InputError
 from canter.home import core_count
 from canter.runs import Run, disk, documents, folder, layout
 from canter.runs.documents import GroupPlan, StudyPlan
+from canter.runs.writer import write_task
 from canter.settings.model import BUDGETS, MAX_SEED, STOPS, Settings
 from canter.studies import grid as grids
+from canter.studies import task_files
 from canter.studies.members import Job, train_here, train_on_cluster
 from canter.training import plan
 from canter.wording import counted
@@ -73,13 +75,15 @@ def study(
     with _crew(shared) as crew:
         created = datetime.now(UTC).isoformat(timespec="seconds")
         numbers = list(range(shared.seed, shared.seed + count))
-        planned = StudyPlan(created, numbers, grids.plan_groups(asked, crew))
+        groups, files = task_files.detach(grids.plan_groups(asked, crew))
+        planned = StudyPlan(created, numbers, groups)
         path = folder.make(out, "study").absolute()
         with folder.locked(path):
             if folder.is_study(path):
-                planned = _continuing(Study(path), planned)
+                planned = _continuing(Study(path), planned, files)
             else:
                 folder.check_vacant(path)  # another process may have come first
+                write_task(path, files)
             return _complete(path, planned, crew, callback)
 
 
@@ -97,14 +101,17 @@ def resume_study(
                 "every group. Resume it without stops, or make a new study."
             )
         with _crew(venue) as crew:
-            groups = [_revised(group, settings, crew) for group in stored.plan.groups]
+            groups = [_revised(stored.path, group, settings, crew) for group in stored.plan.groups]
             return _complete(stored.path, replace(stored.plan, groups=groups), crew, callback)
 
 
-def _revised(group: GroupPlan, changes: dict[str, Any], crew: Machine | Cluster) -> GroupPlan:
+def _revised(
+    path: Path, group: GroupPlan, changes: dict[str, Any], crew: Machine | Cluster
+) -> GroupPlan:
     settings = replace(plan.revise(group.settings, changes), workers=None, ray=None)
     if not any(getattr(settings, budget) for budget in BUDGETS):
-        settings = plan.with_budget(settings, crew.describe(Choice.of(settings)).spaces)
+        spaces = crew.describe(Choice.of(task_files.attached(path, settings))).spaces
+        settings = plan.with_budget(settings, spaces)
     return group if group.refusal else replace(group, settings=settings)
 
 
@@ -139,7 +146,10 @@ def _complete(
 
 def _unfinished(path: Path, planned: StudyPlan) -> list[Job]:
     jobs = (
-        Job(layout.member(path, group.folder, seed), replace(group.settings, seed=seed))
+        Job(
+            layout.member(path, group.folder, seed),
+            task_files.attached(path, replace(group.settings, seed=seed)),
+        )
         for group in planned.groups
         for seed in planned.seeds
         if not group.refusal
@@ -163,9 +173,10 @@ def _record(member: Path, failure: str | None) -> None:
     disk.replace(layout.failure(member), failure.encode(errors="replace"))
 
 
-def _continuing(stored: Study, planned: StudyPlan) -> StudyPlan:
+def _continuing(stored: Study, planned: StudyPlan, files: dict[str, bytes]) -> StudyPlan:
     seeds = stored.plan.seeds
-    if stored.plan.groups != planned.groups or planned.seeds[: len(seeds)] != seeds:
+    is_alike = stored.plan.groups == planned.groups and task_files.are_kept(stored.path, files)
+    if not is_alike or planned.seeds[: len(seeds)] != seeds:
         raise InputError(
             f"{folder.short(stored.path)} holds a study with other tasks, settings or seeds, and "
             "studies are never overwritten. Continue it with `canter resume`, or choose another "

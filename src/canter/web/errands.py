@@ -28,9 +28,10 @@ def inspect(upload: str, chosen: str, task: str, picture: str) -> dict[str, Any]
 
     folder, home = Path(upload), Path(task).parent
     candidates = _candidates(folder)
-    named = [path for path in candidates if f"/{path.lower()}".endswith(f"/{chosen.lower()}")]
-    if len(models := named if chosen else candidates) != 1:
-        return {"failure": "It holds several models. Choose one.", "candidates": candidates}
+    models = _named(chosen, candidates) if chosen else candidates
+    if len(models) != 1:
+        fault = "It holds several models" if models else f"It has no model named {chosen!r}"
+        return {"failure": f"{fault}. Choose one.", "candidates": candidates}
     try:
         changes = new_task(folder / models[0], task, confine=folder)
         if (size := sum(path.stat().st_size for path in home.rglob("*"))) > MAX_TASK_BYTES:
@@ -53,21 +54,28 @@ def export(run: str, format: str, open_task: str, out: str) -> dict[str, Any]:
     return {}
 
 
+def _named(chosen: str, candidates: list[str]) -> list[str]:
+    if chosen in candidates:
+        return [chosen]
+    return [path for path in candidates if f"/{path.lower()}".endswith(f"/{chosen.lower()}")]
+
+
 def _candidates(folder: Path) -> list[str]:
-    """The models that are not just parts of others, or else every file that might be one."""
+    """The models that are not just parts of others, or else the files that cannot be read."""
     from canter.tasks.taskfile import markup
 
     files = sorted(path for path in folder.rglob("*") if path.suffix.lower() in MODELS)
-    models, parts = [], set[str]()
+    models, broken, parts = [], [], set[str]()
     for path in filter(Path.is_file, files):
         try:
             root = markup.parse(path.read_bytes(), path.name)
         except InputError:
+            broken.append(path)
             continue
         models += [path] * (root.tag in ("mujoco", "robot"))
         used = (each.get("file", "") for each in root.iter() if each.tag in ("include", "model"))
         parts |= {name.replace("\\", "/").rpartition("/")[2].lower() for name in used}
-    whole = [path for path in models if path.name.lower() not in parts] or models or files
+    whole = [path for path in models if path.name.lower() not in parts] or models or broken or files
     return [path.relative_to(folder).as_posix() for path in whole[:MOST_CANDIDATES]]
 
 

@@ -4,7 +4,6 @@ import math
 import re
 import statistics
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,6 @@ from django.db.models import Sum
 from canter.analysis import Study
 from canter.errors import InputError
 from canter.runs import Run, layout
-from canter.tasks.stock import TaskSpec
 from canter.web import seeds, site, stamps
 from canter.web.models import Job, Robot, State
 from canter.web.queue import status
@@ -120,8 +118,4 @@ def scrub(message: str) -> str:
 @lru_cache(maxsize=32)
 def _study(path: Path, stamp: str) -> Study:
     """It reads every member, and each of its figures would do so again."""
-    study = Study(path)
-    (group,) = study.plan.groups
-    settings = replace(group.settings, task=TaskSpec(group.settings.task).title)  # without its path
-    study.plan = replace(study.plan, groups=[replace(group, settings=settings)])
-    return study
+    return Study(path)
