@@ -88,7 +88,7 @@ def chart_tag(address: Callable[[str], str]) -> Callable[[str], str]:
 def _progress(job: Job) -> dict[str, Any]:
     stored, diagnoses = None, []
     with suppress(InputError):  # the page itself names any damage
-        stored = folders.open_job(job)
+        stored = None if job.state == State.FINISHED else folders.open_job(job)
         diagnoses = stored.diagnoses if isinstance(stored, Run) else []
     context = {
         "job": job,
