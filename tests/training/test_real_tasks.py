@@ -123,6 +123,6 @@ def test_the_default_search_passes_the_papers_threshold(task, threshold, seed):
 
 
 def test_a_hidden_layer_swings_the_pole_up():
-    run = canter.train("cartpole-swingup", target=700, videos=0)
+    run = canter.train("cartpole-swingup", target=700, videos=0, score_episodes=20)
     assert run.result.stopped == "target"
     assert [layer.matrix.shape for layer in run.policy.layers] == [(16, 5), (1, 16)]

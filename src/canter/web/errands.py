@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import threading
+import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,9 @@ def inspect(upload: str, chosen: str, task: str, picture: str) -> dict[str, Any]
         return {"failure": str(error), "candidates": candidates if candidates[1:] else []}
     with make_env(spec := TaskSpec(task)) as env:
         spaces = labelled_spaces(spec, env).to_json()
-    return {"changes": changes, "check": asdict(check) | {"picture": None}, "spaces": spaces}
+        frame = _frame_seconds(env.get_wrapper_attr("task").rig) if check.picture else 0.0
+    facts = asdict(check) | {"picture": None}
+    return {"changes": changes, "check": facts, "spaces": spaces, "frame_seconds": frame}
 
 
 def export(run: str, format: str, open_task: str, out: str) -> dict[str, Any]:
@@ -52,6 +55,17 @@ def export(run: str, format: str, open_task: str, out: str) -> dict[str, Any]:
 
     export_policy(run, format=format, out=out, open_task=open_task)
     return {}
+
+
+def _frame_seconds(rig: Any) -> float:
+    """With fine meshes, filming takes longer than the search."""
+    from canter.video.renderer import render
+
+    frames = render(rig.model, rig.qpos[None].repeat(2, axis=0))
+    next(frames)  # which also sets the scene
+    began = time.perf_counter()
+    next(frames)
+    return time.perf_counter() - began
 
 
 def _named(chosen: str, candidates: list[str]) -> list[str]:

@@ -14,7 +14,7 @@ from canter.wording import counted
 
 PREFIX = "robot-"
 OUTCOME, PICTURE, UPLOAD, TASK = "outcome.json", "picture.png", "upload", "task"
-FINISHING_SECONDS = 25.0  # of one core, for a quadruped
+SCORING_SECONDS, FRAMES = 10.0, 375  # of a default run, roughly
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def of(directory: Path) -> OwnRobot:
         spaces=Spaces.from_json(found["spaces"]),
         episode_length=file.steps,
         steps_per_second=check["steps_per_second"],
-        finishing_seconds=FINISHING_SECONDS,
+        finishing_seconds=SCORING_SECONDS + FRAMES * found["frame_seconds"],
         task_file=path,
         file=file,
         engine=check["engine"],
