@@ -5,6 +5,7 @@ import itertools
 import os
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from toy import assert_same_run
@@ -50,6 +51,7 @@ def at_each_write(monkeypatch):
     return hooks.append
 
 
+@mock.patch("canter.training.lifecycle.write_report", lambda _: None)  # most of its time
 def recover(toy, path):
     if not (path / "run.json").exists():
         return toy.train(iterations=ITERATIONS, out=path)

@@ -15,7 +15,7 @@ from canter.physics.variation import Variation
 from canter.tasks.labels import labelled_spaces
 from canter.tasks.stock import TaskSpec, make_env, simulator_of
 from canter.tasks.taskfile import noise
-from canter.tasks.taskfile.interface import Output, interface
+from canter.tasks.taskfile.interface import Output, interface_of
 from canter.tasks.taskfile.schema import Reward
 
 ACTIONS = np.random.default_rng(0).uniform(-1, 1, (12, 3))
@@ -118,7 +118,8 @@ def test_an_episode_ends_when_the_base_sinks_or_tilts(height, tilt, ends):
 @pytest.mark.parametrize("mode", ["position", "torque"])
 def test_the_interface_predicts_the_torque_at_each_joint(mode):
     changes = {"control.mode": mode, "control.period": 0.005}
-    env, outputs = rover_env(changes), interface(TaskSpec(str(ROVER), changes)).outputs
+    env = rover_env(changes)
+    outputs = interface_of(env.task.rig).outputs
     assert [each.effort for each in outputs] == [8, 5, 40]
     for action in ACTIONS:
         qpos, qvel = env.data.qpos[7:].copy(), env.data.qvel[6:].copy()
@@ -133,7 +134,10 @@ def test_the_interface_predicts_the_torque_at_each_joint(mode):
 
 
 def test_the_interface_names_every_number_with_its_unit():
-    found, spaces = interface(SPEC), labelled_spaces(SPEC, make_env(SPEC))
+    found, spaces = (
+        interface_of(make_env(SPEC).unwrapped.task.rig),
+        labelled_spaces(SPEC, make_env(SPEC)),
+    )
     assert tuple(each.name for each in found.inputs) == spaces.input_names
     assert spaces.output_names == ("Left.hip", "right hip", "lift")
     units = {each.name: each.unit for each in found.inputs}
@@ -144,7 +148,6 @@ def test_the_interface_names_every_number_with_its_unit():
     ]
     assert (found.control_period, found.clock_period, found.base) == (0.02, 0.5, "Trunk")
     assert found.outputs[2] == Output("lift", "tail", "m", 0, 0.05, -0.1, 0.1, 300, 0.5, 40)
-    assert interface(TaskSpec("Hopper-v5")) is None
 
 
 def test_the_models_own_actuators_span_their_ranges():

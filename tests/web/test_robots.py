@@ -129,6 +129,13 @@ def test_the_model_that_is_meant_is_the_one_that_is_read(names, chosen, words, t
     assert words in errands.inspect(str(tmp_path), chosen, *places)["failure"]
 
 
+@pytest.mark.django_db(transaction=True)
+def test_deleting_a_robot_whose_check_was_cut_short_does_not_jam_the_line(owner):
+    robot = Robot.objects.create(owner=owner.user, name="Left over")
+    assert owner.delete(f"/api/robots/{robot.id}").status_code == 204
+    assert wait_for(lambda: not garage._waiting, seconds=60) and not robot.directory.exists()
+
+
 def test_only_so_many_wait_to_be_checked(owner, monkeypatch):
     monkeypatch.setattr(garage, "_waiting", dict.fromkeys("ab", owner.user.pk))
     assert "Wait for one" in upload(owner, SimpleUploadedFile("a.xml", b"x")).json()["detail"]

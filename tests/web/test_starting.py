@@ -60,13 +60,19 @@ def test_what_the_form_shows_is_what_runs(owner):
     assert Job.objects.get(name="Wide again").given == asked
 
 
-def test_a_clone_of_a_run_that_named_only_directions_scales_its_top(owner):
-    id = start(owner, directions=8).json()["id"]
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"directions": 8},
+        {"top": 16},
+        {"task": "Ant", "learning_rate": 0.013, "episode_length": 1000},
+    ],
+)
+def test_a_clone_searches_as_its_original_did(owner, asked):
+    id = start(owner, **asked).json()["id"]
     owner.post("/new/", Form(owner.get(f"/runs/{id}/clone/")).values)
-    original, clone = (
-        orders.check(job.exhibit, job.given) for job in Job.objects.order_by("created")
-    )
-    assert original.algorithm == clone.algorithm and original.algorithm.top == 2
+    original, clone = (orders.check(job.exhibit, job.given) for job in Job.objects.all())
+    assert original.algorithm == clone.algorithm
 
 
 @pytest.mark.parametrize(("directions", "top"), [("128", "32"), ("8", "2")])

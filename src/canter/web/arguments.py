@@ -15,7 +15,7 @@ from canter.web.robots.exhibit import OwnRobot
 from canter.wording import spell
 
 PREFIX = "env_args."  # of their fields in a form
-LARGEST = 1000
+LARGEST = 1_000_000
 LONGEST = 300
 KIND, POINT, SENSES = "goal.kind", "goal.point", "observation.senses"
 GOAL = (KIND, "goal.speed", POINT, SENSES)
@@ -92,7 +92,7 @@ def _number(name: str, text: str) -> float:
     except ValueError:
         number = math.nan
     if not abs(number) <= LARGEST:
-        raise InputError(f"{name} should be a number from -{LARGEST} to {LARGEST}.")
+        raise InputError(f"{name} should be a number from -{LARGEST:,} to {LARGEST:,}.")
     return number
 
 

@@ -2,13 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 
-from canter.tasks.stock import TaskSpec
 from canter.tasks.taskfile import anatomy, motors, senses
-from canter.tasks.taskfile.bundle import Bundle
 from canter.tasks.taskfile.rig import Rig
-from canter.tasks.taskfile.task import Robot
 
 
 @dataclass(frozen=True)
@@ -41,13 +37,6 @@ class Interface:
     base: str  # the body whose axes the inputs are in
     inputs: list[senses.Input]
     outputs: list[Output]
-
-
-def interface(task: TaskSpec) -> Interface | None:
-    """None unless the task is a task file."""
-    if not task.is_file:
-        return None
-    return interface_of(Robot.of(Bundle.read(Path(task.id), task.kwargs)).rig)
 
 
 def interface_of(rig: Rig) -> Interface:

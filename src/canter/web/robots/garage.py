@@ -76,9 +76,8 @@ def choose(robot: Robot, model: str) -> None:
 def delete(robot: Robot) -> None:
     if runs := robot.job_set.count():
         raise Refusal({"": f"“{robot.name}” has {counted(runs, 'run')}. Delete those first."})
-    directory = robot.directory
-    robot.delete()
-    shutil.rmtree(directory, ignore_errors=True)
+    Robot.objects.filter(pk=robot.pk).delete()  # which leaves its id to a check that is under way
+    shutil.rmtree(robot.directory, ignore_errors=True)
 
 
 def _path_in_upload(text: str) -> str:

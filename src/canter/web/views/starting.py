@@ -15,6 +15,7 @@ from canter.web.refusal import Refusal
 from canter.web.views import SignedIn
 from canter.wording import abbreviate, spell
 
+GROWING = ("final_top", "first_length", "decay")
 FOR_ANY_TASK = ("name", *BUDGETS, "seed", "seeds", "videos", "score_episodes")
 
 
@@ -47,8 +48,14 @@ def preview(request: SignedIn) -> HttpResponse:
 
 def clone(request: SignedIn, id: str) -> HttpResponse:
     job = jobs.owned(request.user, id)
+    original = orders.check(jobs.trainable(job), job.given, job.seeds)
     values = job.given | {"seeds": job.seeds, "name": names.checked("", f"{job.name} again")}
-    return _form_page(request, OrderForm.starting_from(jobs.trainable(job), values))
+    form = OrderForm.starting_from(original.exhibit, values)
+    if form.order and form.order.algorithm != original.algorithm:
+        # It named a value of the preset's, and so held it fixed. The form would let it grow.
+        fixed = {name: getattr(original.algorithm, name) for name in GROWING}
+        form = OrderForm.starting_from(original.exhibit, values | fixed)
+    return _form_page(request, form)
 
 
 def resume(request: SignedIn, id: str) -> HttpResponse:
