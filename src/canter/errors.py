@@ -23,3 +23,8 @@ class UnsupportedError(InputError):
 
 class RunError(CanterError, RuntimeError):
     """Work that had started could not go on. The command line exits with 1."""
+
+
+def explain(error: BaseException) -> str:
+    """Our own messages stand alone. Any other needs its type."""
+    return str(error) if isinstance(error, CanterError) else f"{type(error).__name__}: {error}"

@@ -79,11 +79,10 @@ def showing_progress() -> Iterator[Callable[["AnyProgress"], None]]:
 
 
 def describe(progress: "AnyProgress") -> str:
+    left = timedelta(seconds=round(progress.remaining_seconds))
     if not isinstance(progress, Progress):
         failed = f"{progress.failed} failed  " if progress.failed else ""
-        left = timedelta(seconds=round(progress.remaining_seconds))
         return f"{progress.ended} of {progress.members} runs  {failed}{left} left"
-    left = timedelta(seconds=round(progress.seconds * (1 / progress.fraction - 1)))
     race = f"{progress.starts} starts  " if progress.starts > 1 else ""
     return (
         f"iteration {progress.iteration}  {race}return {progress.best_return:z.0f}  "

@@ -16,7 +16,7 @@ from canter.engines.choose import Choice
 from canter.engines.crews import Cluster, Crew, Machine, Rack
 from canter.engines.crews.crew import FEWEST_ON_LANES
 from canter.engines.crews.machine import FULL_BATCH
-from canter.errors import CanterError
+from canter.errors import CanterError, explain
 from canter.runs import layout, transfer
 from canter.settings.model import STOPS, Settings
 from canter.tasks.stock import TaskSpec
@@ -48,7 +48,7 @@ def train_here(jobs: list[Job], machine: Machine) -> Generator[Ended, None, None
             machine.runs = len(running)
             for future in wait(running, WAKE_SECONDS, FIRST_COMPLETED).done:
                 error = future.exception()
-                yield running.pop(future), _explain(error) if error else None
+                yield running.pop(future), explain(error) if error else None
 
 
 def train_on_cluster(jobs: list[Job], cluster: Cluster) -> Generator[Ended, None, None]:
@@ -64,7 +64,7 @@ def train_on_cluster(jobs: list[Job], cluster: Cluster) -> Generator[Ended, None
             try:
                 transfer.write_files(job.path, cluster.collect(ticket))
             except CanterError as error:
-                failure = _explain(error)
+                failure = explain(error)
             yield job, failure
 
 
@@ -96,10 +96,6 @@ def _train_on_node(rack: Rack, job: Job, files: dict[str, bytes]) -> dict[str, b
         transfer.write_files(path, files)
         _train(job._replace(path=path), rack)
         return transfer.read_files(path)
-
-
-def _explain(error: BaseException) -> str:
-    return str(error) if isinstance(error, CanterError) else f"{type(error).__name__}: {error}"
 
 
 _member = threading.local()

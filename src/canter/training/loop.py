@@ -39,6 +39,11 @@ class Progress:
     start: int  # the number of the leading start
     starts: int  # how many are still in the race
 
+    @property
+    def remaining_seconds(self) -> float:
+        """At the pace so far."""
+        return self.seconds * (1 / self.fraction - 1)
+
 
 Callback = Callable[[Progress], object]
 

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 import filelock
 
 import canter
-from canter.errors import CanterError, RunError
+from canter.errors import RunError, explain
 from canter.runs import Run, folder, layout
 from canter.settings.model import STOPS
 from canter.training import Progress
@@ -64,8 +64,7 @@ class Worker(logging.Handler):
             except KeyboardInterrupt:
                 self._status.outcome = self._cut_short
             except Exception as error:
-                kind = "" if isinstance(error, CanterError) else f"{type(error).__name__}: "
-                self._status.outcome, self._status.failure = "failed", f"{kind}{error}"
+                self._status.outcome, self._status.failure = "failed", explain(error)
                 raise
             finally:
                 self._report()
@@ -120,7 +119,7 @@ class Worker(logging.Handler):
         now = self._status
         now.iteration, now.steps, now.starts = progress.iteration, progress.steps, progress.starts
         now.fraction, now.speed = progress.fraction, progress.steps / progress.seconds
-        now.seconds_left = progress.seconds * (1 / progress.fraction - 1)
+        now.seconds_left = progress.remaining_seconds
         now.best_return = progress.best_return if math.isfinite(progress.best_return) else None
         if time.monotonic() > self._reported_at + REPORT_SECONDS:
             self._report()
